@@ -1,0 +1,31 @@
+"""Fixtures shared by the tests and the examples in the docs."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real, public logs that RECEIPTSTATS_DATA names."""
+    folder = os.environ.get("RECEIPTSTATS_DATA")
+    if not folder:
+        pytest.skip("RECEIPTSTATS_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _docs_run_in_a_scratch_folder(request):
+    if request.node.path.suffix != ".md":
+        yield
+        return
+    request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+    with pd.option_context("display.width", 200, "display.max_columns", 40, "display.precision", 3):
+        yield

@@ -1,0 +1,47 @@
+"""The one exception that bad input raises, and the wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+
+class ReceiptsError(ValueError):
+    """Input that cannot give a trustworthy result. The message names the cause and the way out."""
+
+
+def show(value: object) -> str:
+    """A value as a user would type it: 7 and '7' differ, and NumPy's wrappers do not show."""
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def some(items: Iterable[object], total: int | None = None, limit: int = 5) -> str:
+    """The first few items and how many more there are: "'a', 'b' and 7 more"."""
+    if total is None:
+        items = list(items)
+        total = len(items)
+    listed = ", ".join(show(item) for item in islice(items, limit))
+    return listed if total <= limit else f"{listed} and {total - limit} more"
+
+
+def counted(n: int, noun: str) -> str:
+    """ "1 run" or "1,200 runs"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def did_you_mean(word: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known word, with a space before it; else nothing."""
+    by_spelling = {str(item).strip().casefold(): item for item in known}
+    nearest = difflib.get_close_matches(str(word).strip().casefold(), by_spelling, n=1, cutoff=0.7)
+    return f" Did you mean {show(by_spelling[nearest[0]])}?" if nearest else ""
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    """Refuse an argument that is none of its choices."""
+    if value not in choices:
+        raise ReceiptsError(
+            f"{name}={show(value)} is not one of {some(choices, limit=12)}."
+            + did_you_mean(value, choices)
+        )

@@ -1,0 +1,1 @@
+"""Task-level inference, resampling, multiplicity and planning."""

@@ -1,0 +1,99 @@
+"""Checks on a table's columns, which hand back their values as NumPy arrays."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Bools, Floats, Ints
+from receiptstats.errors import ReceiptsError, did_you_mean, show, some
+
+KEY_COLUMNS = ("arm", "task", "run", "time", "sample", "cluster")
+_NUMBER_TYPES = (Real, Decimal, np.bool_)
+
+
+def as_table(table: pd.DataFrame, required: Iterable[str], what: str) -> pd.DataFrame:
+    """The table with index levels named like keys as columns; refused if empty or incomplete.
+
+    `what` names the kind of table in messages: "events", "runs", "outputs".
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise ReceiptsError(f"Expected a DataFrame of {what}, not a {type(table).__name__}.")
+    if not table.columns.is_unique:
+        repeated = table.columns[table.columns.duplicated()].unique()
+        raise ReceiptsError(f"The table has two columns named {some(repeated)}. Drop one.")
+    levels = [name for name in table.index.names if name in KEY_COLUMNS and name not in table]
+    if levels:
+        table = table.reset_index(levels)
+    if len(table) == 0:
+        raise ReceiptsError(f"The {what} table is empty. Check the filter or file it came from.")
+    require(table, required, what)
+    return table
+
+
+def require(table: pd.DataFrame, columns: Iterable[str], what: str) -> None:
+    """Refuse a table that lacks any of these columns."""
+    absent = [name for name in columns if name not in table]
+    if absent:
+        raise ReceiptsError(
+            f"The {what} table has no column {some(absent)}."
+            f"{did_you_mean(absent[0], table.columns)} "
+            f"Its columns are {some(table.columns, limit=25)}. Add the column, or rename yours."
+        )
+
+
+def name_rows(table: pd.DataFrame, rows: Ints, limit: int = 3) -> str:
+    """The keys of the first few of these row positions: "(arm='a', task=3) and 7 more"."""
+    keys = [name for name in KEY_COLUMNS if name in table]
+    named = [
+        f"({', '.join(f'{key}={show(table[key].iloc[row])}' for key in keys)})"
+        if keys
+        else f"row {row}"
+        for row in rows[:limit]
+    ]
+    return ", ".join(named) + (f" and {len(rows) - limit} more" if len(rows) > limit else "")
+
+
+def numbers(table: pd.DataFrame, name: str, expected: str = "numbers") -> Floats:
+    """A column as floats, NaN where blank; text is refused. Never write to the result."""
+    column = table[name]
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.asarray(column.to_numpy(), dtype=np.float64)
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    # Objects and categories: judge each distinct value once.
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise ReceiptsError(f"Column {name!r} must hold {expected}, one in each row.") from error
+    wrong = [at for at, value in enumerate(distinct) if not isinstance(value, _NUMBER_TYPES)]
+    if wrong:
+        raise _bad_values(table, name, np.flatnonzero(np.isin(codes, wrong)), expected)
+    return np.array([*distinct, np.nan], dtype=np.float64)[codes]
+
+
+def yes_no(table: pd.DataFrame, name: str) -> tuple[Bools, Bools | None]:
+    """Where a yes/no column says yes, and where it is blank (None if nowhere)."""
+    column = table[name]
+    if column.dtype == np.bool_:
+        return column.to_numpy(), None
+    if column.dtype.kind == "b":
+        yes, blank = column.to_numpy(dtype=bool, na_value=False), np.asarray(column.array.isna())
+    else:
+        expected = "yes/no values (True, False, 1 or 0)"
+        is_whole = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
+        values = column.to_numpy() if is_whole else numbers(table, name, expected)
+        yes, blank = values == 1, np.isnan(values)
+        valid = yes | blank | (values == 0)
+        if not valid.all():
+            raise _bad_values(table, name, np.flatnonzero(~valid), expected)
+    return yes, blank if blank.any() else None
+
+
+def _bad_values(table: pd.DataFrame, name: str, rows: Ints, expected: str) -> ReceiptsError:
+    return ReceiptsError(
+        f"Column {name!r} must hold {expected}, but has {show(table[name].iloc[rows[0]])} at "
+        f"{name_rows(table, rows)}. Convert the column, or correct those rows."
+    )

@@ -1,0 +1,137 @@
+"""Key columns as integer codes. Codes follow sorted labels, so row order never shows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Ints
+from receiptstats.errors import ReceiptsError, did_you_mean, show, some
+from receiptstats.tables.columns import name_rows
+
+ONE_ARM = "all"  # the arm of a table that has no `arm` column
+
+
+class Key(NamedTuple):
+    """A column as positions in its distinct labels; -1 is blank, where blanks are allowed."""
+
+    codes: Ints
+    labels: pd.Index
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    def find(self, label: object, what: str = "arm") -> int:
+        """The code of a label that the user named; an unknown one is refused."""
+        known = self.labels.tolist()
+        if label not in known:
+            raise ReceiptsError(
+                f"There is no {what} {show(label)}.{did_you_mean(label, known)} "
+                f"The table has {some(known, limit=12)}."
+            )
+        return known.index(label)
+
+
+def encode(table: pd.DataFrame, name: str, *, blank_ok: bool = False) -> Key:
+    """A key column's codes. Labels are sorted (categories keep their order) and all occur."""
+    column = table[name]
+    if column.dtype == object:
+        _refuse_mixed(column, name)
+    elif isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype == object:
+        _refuse_mixed(column.dtype.categories, name)
+    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    codes, distinct = pd.factorize(values, sort=True)
+    if isinstance(distinct, pd.Categorical):
+        labels = distinct.categories.take(distinct.codes)
+    else:
+        labels = pd.Index(distinct, copy=False)
+    if labels.dtype.kind not in "biuf":
+        is_blank = np.array([not str(label).strip() for label in labels.tolist()], dtype=bool)
+        if is_blank.any():
+            codes = np.append(np.where(is_blank, -1, np.cumsum(~is_blank) - 1), -1)[codes]
+            labels = labels[~is_blank]
+    if not blank_ok and codes.min(initial=0) < 0:
+        raise ReceiptsError(
+            f"Column {name!r} is blank at {name_rows(table, np.flatnonzero(codes < 0))}. Fill it "
+            "in. If a label such as NA or None was lost on loading, load the file with rs.read."
+        )
+    return Key(codes, labels)
+
+
+def arm_key(table: pd.DataFrame) -> Key:
+    """The arms of a table; one that has no `arm` column is a single arm."""
+    if "arm" in table:
+        return encode(table, "arm")
+    return Key(np.zeros(len(table), dtype=np.intp), pd.Index([ONE_ARM]))
+
+
+def combine(keys: Sequence[Key]) -> tuple[Ints, int]:
+    """Each row's number among the key combinations that occur, in sorted order; and their count.
+
+    No code may be blank.
+    """
+    ids, size = keys[0].codes.astype(np.int64), keys[0].size
+    for key in keys[1:]:
+        if size * key.size >= 2**62:
+            ids, size = _compact(ids, size)
+        ids *= key.size
+        ids += key.codes
+        size *= key.size
+    return _compact(ids, size)
+
+
+def refuse_duplicates(
+    table: pd.DataFrame, keys: Sequence[Key], names: Sequence[str], way_out: str
+) -> None:
+    """Refuse two rows with the same full key."""
+    ids, count = combine(keys)
+    if count < len(ids):
+        repeats = np.flatnonzero(pd.Index(ids).duplicated())
+        raise ReceiptsError(
+            f"More than one row has the same {', '.join(names)}: {name_rows(table, repeats)}. "
+            f"That usually means a retry or a bad join. {way_out}"
+        )
+
+
+def spelling_hint(labels: Iterable[object], others: Iterable[object]) -> str:
+    """A sentence, with a space after it, if some tasks look like other spellings of `others`."""
+    by_stem = {task_stem(other): other for other in others}
+    pairs = [
+        f"{show(label)} and {show(by_stem[stem])}"
+        for label in labels
+        if (stem := task_stem(label)) in by_stem and by_stem[stem] != label
+    ]
+    if not pairs:
+        return ""
+    return (
+        f"Some tasks look like other spellings of each other: {'; '.join(pairs[:3])}. If they "
+        "are the same, merge them first with .receipts.merge_tasks() (--merge-tasks on the "
+        "command line). "
+    )
+
+
+def task_stem(label: object) -> str:
+    """A task's name without its folder-like prefix, letter case or choice of punctuation."""
+    return re.sub(r"[\W_]+", "-", str(label).rsplit("/", 1)[-1].casefold()).strip("-")
+
+
+def _compact(ids: Ints, size: int) -> tuple[Ints, int]:
+    if size > 4 * len(ids) + 1024:
+        codes, distinct = pd.factorize(ids, sort=True)
+        return codes, len(distinct)
+    occurs = np.zeros(size, dtype=bool)
+    occurs[ids] = True
+    count = int(np.count_nonzero(occurs))
+    return (ids, count) if count == size else ((np.cumsum(occurs) - 1)[ids], count)
+
+
+def _refuse_mixed(values: pd.Series | pd.Index, name: str) -> None:
+    if pd.api.types.infer_dtype(values, skipna=True).startswith("mixed"):
+        examples = {type(value): value for value in values.dropna()}
+        raise ReceiptsError(
+            f"Column {name!r} must hold only text or only integers, but has "
+            f"{some(examples.values())}. Convert it with .astype(str)."
+        )
