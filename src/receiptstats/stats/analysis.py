@@ -37,6 +37,25 @@ class Analysis:
             raise ReceiptsError(f"level={show(self.level)} must lie between 0 and 1, like 0.95.")
         if not (isinstance(self.n_resamples, Integral) and self.n_resamples >= 1):
             raise ReceiptsError(f"n_resamples={show(self.n_resamples)} must be a whole number.")
+        if self.tail >= 0.5:
+            raise ReceiptsError(f"A one-sided level={show(self.level)} must be above 0.5.")
+        is_seed = isinstance(self.rng, Integral) and int(self.rng) >= 0
+        if not (self.rng is None or is_seed or isinstance(self.rng, np.random.Generator)):
+            raise ReceiptsError(
+                f"rng={show(self.rng)} must be a whole number from 0 up, or a NumPy Generator."
+            )
+        if self.scope == "fixed" and self.method not in ("calibrated", "t"):
+            raise ReceiptsError(
+                f'method={show(self.method)} treats the tasks as a sample, but scope="fixed" '
+                'holds them fixed. Use method="calibrated" or "t", or scope="family".'
+            )
+
+    @property
+    def tail(self) -> float:
+        """The chance of a miss that each end of the interval is allowed."""
+        # In floats 1 − 0.95 is a little over 0.05, which would tip a p-value of exactly 0.05.
+        alpha = float(f"{1 - float(self.level):.12g}")
+        return alpha / 2 if self.alternative == "two-sided" else alpha
 
 
 def generator(rng: Rng) -> np.random.Generator:
@@ -47,5 +66,5 @@ def generator(rng: Rng) -> np.random.Generator:
 def check_missing(missing: object) -> None:
     """Refuse a `missing=` that is not None, "drop" or a finite number."""
     is_number = isinstance(missing, Real) and np.isfinite(float(missing))
-    if not (missing is None or is_number or missing == "drop"):
+    if not (missing is None or is_number or (isinstance(missing, str) and missing == "drop")):
         raise ReceiptsError(f'missing={show(missing)} must be "drop" or a finite number.')

@@ -24,6 +24,14 @@ class Sample:
     weights: Floats | None = None  # runs per task, for a mean over runs instead of over tasks
     n_runs: Floats | None = None  # runs behind each quantity, in all; for the Wilson interval
     noise: tuple[RunNoise, ...] = ()  # one for a rate, two for a difference of arms
+    # The size of the numbers that the values are differences of: one for all, or one per quantity.
+    # It tells what rounding left of 0.1 + 0.2 − 0.3 from an effect that is truly tiny.
+    magnitude: Floats | float = 0.0
+
+    @property
+    def limits(self) -> Bounds:
+        """The bounds, infinite where none are known."""
+        return self.bounds or ((0.0, 1.0) if self.is_rate else (-float("inf"), float("inf")))
 
 
 class Estimates(NamedTuple):
@@ -33,3 +41,12 @@ class Estimates(NamedTuple):
     low: Floats
     high: Floats
     p_value: Floats
+
+
+class Tails(NamedTuple):
+    """Two one-sided answers per quantity: `low` is above the null just when `p_greater` is small."""
+
+    low: Floats
+    high: Floats
+    p_greater: Floats
+    p_less: Floats
