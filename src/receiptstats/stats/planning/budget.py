@@ -1,0 +1,122 @@
+"""More tasks, or more runs of each?"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Floats
+from receiptstats.errors import ReceiptsError
+from receiptstats.stats.analysis import Rng
+from receiptstats.stats.planning.continuous import spreads
+from receiptstats.stats.planning.forecast import Forecast
+from receiptstats.stats.planning.goal import Goal, PlanMethod, whole_numbers
+from receiptstats.stats.planning.simulation import Simulation, seed_from
+from receiptstats.tables import as_table, numbers, yes_no
+
+_FEWEST_RUNS = 2  # that can split a variance; assumed of a pilot that does not state its runs
+
+
+class _Parts(NamedTuple):
+    between: float
+    within: float  # both arms together
+    pilot_noise: float  # what `within` added to the variance of the pilot's effects
+    df: float
+    is_yes_no: bool
+
+
+def budget(
+    variance: pd.DataFrame | Mapping[str, float],
+    *,
+    effect: float | None = None,
+    repeats: int | Iterable[int] = (1, 2, 4, 8, 16),
+    effect_sd: float | None = None,
+    half_width: float | None = None,
+    margin: float | None = None,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    method: PlanMethod = "calibrated",
+    rng: Rng = None,
+) -> pd.DataFrame:
+    """The tasks, and the runs in all, that each number of runs per task would need.
+
+    Args:
+        variance: The result of `variance`, or a mapping with `between`, `within_a` and `within_b`.
+            With `n_tasks` the parts count as estimates from that many tasks; without, as known.
+        repeats: The numbers of runs per task and arm to compare.
+
+    The other arguments are those of `plan`.
+
+    Returns:
+        One row per `repeats`: `n_tasks` (with no floor of 40), `total_runs` over both arms, and
+        `sd`, the standard deviation of one task's effect.
+    """
+    goal = Goal(effect, effect_sd, margin, half_width, power, alpha, method)
+    goal.check_reachable()
+    runs = np.array(whole_numbers("repeats", repeats, least=1))
+    parts = _read_parts(variance)
+    if parts.is_yes_no:
+        goal.check_within((-1.0, 1.0), "a yes/no difference")
+    # A pilot measures between + noise. What is uncertain about that sum falls on `between`, and
+    # so weighs more the more runs there are.
+    seen = spreads(np.sqrt(parts.between + parts.pilot_noise), parts.df) ** 2
+    between = np.maximum(seen - parts.pilot_noise, 0)
+    simulation = Simulation(None, goal.analysis, seed_from(rng))
+    sizes = []
+    for k in runs:
+        sds = _sd(between, parts, goal, k)
+        sizes.append(Forecast(simulation, goal, sds, sds).required_size())
+    return pd.DataFrame(
+        {
+            "repeats": runs,
+            "n_tasks": sizes,
+            "total_runs": 2 * runs * sizes,
+            "sd": [float(_sd(parts.between, parts, goal, k)) for k in runs],
+        }
+    )
+
+
+def _sd(between: Floats | float, parts: _Parts, goal: Goal, runs: int) -> Floats:
+    variance = between + np.square(goal.effect_sd or 0) + parts.within / runs
+    if not parts.is_yes_no:
+        return np.sqrt(variance)
+    # Effects are multiples of 1 / runs: a mean between two of them takes a mix of both.
+    share = abs(goal.effect or 0) * runs % 1
+    return np.sqrt(np.maximum(variance, share * (1 - share) / runs**2))
+
+
+def _read_parts(variance: pd.DataFrame | Mapping[str, float]) -> _Parts:
+    names = ("between", "within_a", "within_b")
+    if isinstance(variance, Mapping | pd.Series):
+        variance = pd.DataFrame([dict(variance)])
+    table = as_table(variance, names, "variance")
+    if len(table) > 1:
+        raise ReceiptsError(f"The variance table has {len(table)} rows. Take one pair of arms.")
+    between, within_a, within_b = (_at_least(table, name, 0) for name in names)
+    if between + within_a + within_b == 0:
+        raise ReceiptsError(
+            "The pilot has no spread, between tasks or within them. Use a larger pilot or, for a "
+            "yes/no metric, call plan on its effects."
+        )
+    runs_a, runs_b = (
+        _at_least(table, name, 1) if name in table else _FEWEST_RUNS
+        for name in ("repeats_a", "repeats_b")
+    )
+    return _Parts(
+        between,
+        within_a + within_b,
+        within_a / runs_a + within_b / runs_b,
+        _at_least(table, "n_tasks", 2) - 1 if "n_tasks" in table else np.inf,
+        "yes_no" in table and bool(yes_no(table, "yes_no")[0][0]),
+    )
+
+
+def _at_least(table: pd.DataFrame, name: str, least: int) -> float:
+    value = float(numbers(table, name)[0])
+    if not least <= value < 1e200:
+        raise ReceiptsError(
+            f"Column {name!r} must be a finite number of at least {least}, not {value:g}. "
+            "Splitting a variance takes a pilot of several tasks, with two or more runs of each."
+        )
+    return value

@@ -1,0 +1,60 @@
+"""Recognising the pilot's tasks in a study, whatever a file did to their labels."""
+
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import TypeAlias
+
+import pandas as pd
+
+from receiptstats.tables import encode
+from receiptstats.tables.keys import task_stem
+
+Task: TypeAlias = str | int | float
+
+
+def plain_tasks(table: pd.DataFrame) -> tuple[Task, ...]:
+    """A table's distinct tasks, as values that JSON keeps."""
+    labels = encode(table, "task").labels.tolist()
+    return tuple(label if type(label) in (str, int, float) else str(label) for label in labels)
+
+
+def reused(study: Sequence[Task], pilot: Sequence[Task]) -> list[Task]:
+    """The study's tasks that the pilot had.
+
+    A number matches any text that reads as it, since a file turns 7 into "7" and "007" into 7.
+    Between two texts, "007" and "7" stay different tasks.
+    """
+    if not (study and pilot):
+        return []
+    if isinstance(study[0], str) == isinstance(pilot[0], str):
+        known = set(pilot)
+        return [task for task in study if task in known]
+    numbers = {_number(task) for task in pilot} - {None}
+    return [task for task in study if _number(task) in numbers]
+
+
+def respelt(study: Sequence[Task], pilot: Sequence[Task]) -> list[tuple[Task, Task]]:
+    """Pairs of a study's and a pilot's task that differ only in case, punctuation or a prefix.
+
+    Two different prefixes, as in "airline/1" and "retail/1", make two different tasks.
+    """
+    known: dict[str, list[str]] = {}
+    for task in pilot:
+        if isinstance(task, str):
+            known.setdefault(task_stem(task), []).append(task)
+    known.pop("", None)
+    return [
+        (task, other)
+        for task in (study if known else ())
+        if isinstance(task, str)
+        for other in known.get(task_stem(task), ())
+        if len({name.rpartition("/")[0].casefold() for name in (task, other)} - {""}) < 2
+    ]
+
+
+def _number(task: Task) -> Decimal | None:
+    try:
+        number = Decimal(str(task))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
