@@ -32,7 +32,8 @@ def bca(tasks: Tasks, analysis: Analysis) -> Reference:
     def corrected(side: int) -> Floats:
         z = scores - side * bias
         z /= np.maximum(1 + side * acceleration * z, 1e-9)
-        return np.append(ndtr(z - side * bias), 1.0)
+        # The resamples cannot resolve a tail thinner than one of them.
+        return np.append(np.maximum(ndtr(z - side * bias), shares[0]), 1.0)
 
     return Reference(means, corrected(1), corrected(-1))
 

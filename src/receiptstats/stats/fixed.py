@@ -6,7 +6,16 @@ import numpy as np
 
 from receiptstats.arrays import Bools, Floats
 from receiptstats.errors import ReceiptsError
-from receiptstats.stats.intervals import student, tie_weight, unseen, widest
+from receiptstats.stats.analysis import Analysis
+from receiptstats.stats.intervals import (
+    replaced,
+    room_within,
+    skewed,
+    student,
+    unseen,
+    widest,
+)
+from receiptstats.stats.moments import resolution
 from receiptstats.stats.sample import Sample, Tails
 
 _NORMAL_DF = 1e9  # as good as infinite, which not every SciPy accepts
@@ -21,7 +30,19 @@ class RunError(NamedTuple):
     parts: Floats  # quantities × tasks: each task's share of the squared error
 
 
-def run_error(sample: Sample) -> RunError:
+def these_tasks(sample: Sample, mean: Floats, analysis: Analysis, null: float) -> Tails:
+    """Welch's interval; the calibrated method widens it for a bounded metric that seldom varies."""
+    runs, tail = _run_error(sample), analysis.tail
+    tails = student(mean, runs.error, runs.df, tail, null)
+    if analysis.method == "calibrated" and _arm_range(sample) < np.inf:
+        tails = widest(tails, _rare_runs(sample, mean, runs, tail, null))
+    flat = runs.error * np.sqrt(runs.n_runs) <= resolution(sample, mean)
+    if flat.any() and not np.isinf(sample.limits).all():
+        return replaced(flat, tails, _unseen_runs(sample, mean, runs, 1.0, tail, null))
+    return replaced(flat, tails)
+
+
+def _run_error(sample: Sample) -> RunError:
     """The error of each mean, from the variance of each task's runs."""
     if not sample.noise:
         raise ReceiptsError(
@@ -45,30 +66,44 @@ def run_error(sample: Sample) -> RunError:
         np.vecdot(t / total, t / (total * df)) for t, df in zip(terms, dfs, strict=True)
     )
     n_runs = 1 / np.max(inverse_runs, axis=0)
-    return RunError(np.sqrt(total[:, 0]), 1 / inverse_df, n_runs, by_task / total)
+    return RunError(np.sqrt(total[:, 0]), np.reciprocal(inverse_df), n_runs, by_task / total)
 
 
-def allow_for_rare_runs(
-    welch: Tails, sample: Sample, mean: Floats, runs: RunError, tail: float, null: float
-) -> Tails:
-    """Widen Welch's interval where few tasks vary, so that it rests on a handful of runs."""
-    floor, ceiling = sample.limits
-    values = sample.values
+def _rare_runs(sample: Sample, mean: Floats, runs: RunError, tail: float, null: float) -> Tails:
+    """For where few tasks vary, so that Welch's interval rests on a handful of odd runs."""
+    values, parts = sample.values, runs.parts
+    varying = np.count_nonzero(parts > 0, axis=1) / np.count_nonzero(values == values, axis=1)
+    weight = np.clip(3 - 8 * varying, 0, 1)  # all of it up to a quarter, none from three eighths
     if sample.is_rate:
-        weight = np.ones_like(mean)
-        # A task's odd runs point away from its usual result; a split task goes with the whole.
-        direction = np.sign(np.where(values == 0.5, 0.5 - mean[:, None], 0.5 - values))
+        # A task's odd runs point away from its usual result; an evenly split task hides which way.
+        lean = np.vecdot(parts, values < 0.5) - np.vecdot(parts, values > 0.5)
+        split = np.vecdot(parts, values == 0.5)
+        lean += (1 - weight) * split * (1 - 2 * mean)
+        leans, weight = (weight * split - lean, weight * split + lean), np.ones_like(mean)
     else:
-        n_tasks = np.count_nonzero(values == values, axis=1)
-        varying = np.count_nonzero(runs.parts > 0, axis=1) / n_tasks
-        weight = tie_weight(1 - 2 * varying)
-        direction = np.sign(values)
-    one_run = (ceiling - floor) / len(sample.noise) / runs.n_runs
-    skew = weight * one_run * np.nansum(runs.parts * direction, axis=1)
+        lean = weight * (np.vecdot(parts, values > 0) - np.vecdot(parts, values < 0))
+        leans = (-lean, lean)
+    one_run = _arm_range(sample) / runs.n_runs
+    growth = (leans[0] * one_run, leans[1] * one_run)
     # A count's variance follows from its mean, so it spends no degrees of freedom.
-    counts = student(mean, runs.error, np.full_like(mean, _NORMAL_DF), tail, null, skew)
-    missed = unseen(mean, runs.n_runs, sample.limits, weight, tail, null)
-    return widest(widest(welch, counts), missed)
+    counts = skewed(mean, runs.error, np.full_like(mean, _NORMAL_DF), growth, tail, null)
+    return widest(counts, _unseen_runs(sample, mean, runs, weight, tail, null))
+
+
+def _unseen_runs(
+    sample: Sample, mean: Floats, runs: RunError, weight: Floats | float, tail: float, null: float
+) -> Tails:
+    """Only a run that succeeded can fail next time, so each end rests on its share of the runs."""
+    down, up = room_within(sample.limits, mean)
+    draws = runs.n_runs, runs.n_runs
+    if (span := _arm_range(sample)) < np.inf:
+        draws = runs.n_runs * down / span, runs.n_runs * up / span
+    return unseen(mean, (weight * down, weight * up), draws, tail, null)
+
+
+def _arm_range(sample: Sample) -> float:
+    floor, ceiling = sample.limits
+    return (ceiling - floor) / len(sample.noise)
 
 
 def _check(single: Bools, unknown: Bools) -> None:

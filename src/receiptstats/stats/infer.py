@@ -100,7 +100,7 @@ def _metrics(table: pd.DataFrame, metric: str | Sequence[str] | None) -> list[st
         for sign, together in _READ_TOGETHER.items():
             if sign in table:
                 return [name for name in together if name in table]
-    names = list(metric) if isinstance(metric, list | tuple | pd.Index) else [metric]
+    names: list[Any] = list(metric) if isinstance(metric, list | tuple | pd.Index) else [metric]
     if metric is None or not names:
         raise ReceiptsError(
             f"Say which column to average with metric=. The table has {some(table, limit=25)}. "
@@ -124,7 +124,7 @@ def _facts(table: pd.DataFrame) -> dict[str, Any]:
     """What was compared, and how many runs or outputs were lost on the way."""
     facts = {}
     for name in _LABELS:
-        labels = table[name].unique() if name in table else ()
+        labels = table[name].unique() if name in table else []
         if len(labels) == 1:
             facts[name] = labels[0]
         # In a table of the user's own, numeric columns a and b may well be the two arms' scores.

@@ -2,13 +2,22 @@
 
 import numpy as np
 
-from receiptstats.arrays import Bools, Floats
+from receiptstats.arrays import Floats, Ints
 from receiptstats.errors import ReceiptsError
 from receiptstats.stats.analysis import Analysis
 from receiptstats.stats.bootstrap import bca, percentile
-from receiptstats.stats.fixed import allow_for_rare_runs, run_error
-from receiptstats.stats.intervals import student, tie_weight, unseen, widest, wilson
-from receiptstats.stats.moments import Moments, moments, resolution
+from receiptstats.stats.fixed import these_tasks
+from receiptstats.stats.intervals import (
+    replaced,
+    room_within,
+    skewed,
+    student,
+    tie_weight,
+    unseen,
+    widest,
+    wilson,
+)
+from receiptstats.stats.moments import ROUNDING, Moments, effective_tasks, moments, resolution
 from receiptstats.stats.permutation import sign_flips
 from receiptstats.stats.resampling import resample
 from receiptstats.stats.sample import Estimates, Sample, Tails
@@ -24,7 +33,7 @@ def estimate_means(sample: Sample, analysis: Analysis, null: float = 0.0) -> Est
     with np.errstate(all="ignore"):
         seen = moments(sample)
         if analysis.scope == "fixed":
-            tails = _these_tasks(sample, seen.mean, analysis, null)
+            tails = these_tasks(sample, seen.mean, analysis, null)
         elif analysis.method == "wilson":
             tails = _korn_graubard(sample, seen, analysis.tail, null)
         else:
@@ -33,42 +42,52 @@ def estimate_means(sample: Sample, analysis: Analysis, null: float = 0.0) -> Est
 
 
 def _family(sample: Sample, seen: Moments, analysis: Analysis, null: float) -> Tails:
-    n_tasks, mean, error, skew = seen
-    tail, (floor, ceiling) = analysis.tail, sample.limits
-    rounding = resolution(sample, mean)
-    flat = error * np.sqrt(n_tasks) <= rounding
+    n_tasks, mean, error, _ = seen
+    size, tail = effective_tasks(sample, n_tasks), analysis.tail
+    flat = error * np.sqrt(n_tasks) <= resolution(sample, mean)
     if analysis.method == "t":
         tails = student(mean, error, n_tasks - 1, tail, null)
     elif analysis.method == "calibrated":
-        tails = student(mean, error, n_tasks - 1, tail, null, skew)
-        if ceiling - floor < np.inf:
-            weight = 1.0 if sample.is_rate else tie_weight(_ties(sample) / n_tasks)
-            tails = widest(tails, unseen(mean, n_tasks, sample.limits, weight, tail, null))
+        tails = _calibrated(sample, seen, size, tail, null)
     else:
         tails = resample(sample, analysis, null, _RESAMPLERS[analysis.method])
         flat |= tails.high <= tails.low
-    tails = _without_spread(flat, tails, sample, mean, n_tasks, tail, null)
-    return _replace(n_tasks < 2, tails, None)
+    # Where all tasks agree, only the bounds can say how far off the mean may be.
+    if flat.any() and not np.isinf(sample.limits).all():
+        from_bounds = unseen(mean, room_within(sample.limits, mean), (size, size), tail, null)
+        return replaced(n_tasks < 2, replaced(flat, tails, from_bounds))
+    return replaced(flat | (n_tasks < 2), tails)
 
 
-def _ties(sample: Sample) -> Floats:
+def _calibrated(sample: Sample, seen: Moments, size: Floats, tail: float, null: float) -> Tails:
+    n_tasks, mean, error, skew = seen
+    if sample.weights is not None:
+        # Heavy tasks pull the mean towards themselves, and so understate their own deviations.
+        error = error * np.sqrt((1 - 1 / n_tasks) / (1 - 1 / size))
+    floor, ceiling = sample.limits
+    if ceiling - floor == np.inf:
+        return skewed(mean, error, size - 1, (-skew, skew), tail, null)
+    weight: Floats | float = 1.0
+    if not sample.is_rate:
+        tied = _ties(sample) / n_tasks
+        weight = tie_weight(tied)
+        if floor < 0 < ceiling:
+            # A few gains and losses cancel each other's skew: allow for one more such task.
+            error = np.hypot(error, tied**2 * (ceiling - floor) / 2 / size)
+    tails = skewed(mean, error, size - 1, (-skew, skew), tail, null)
+    room = room_within(sample.limits, mean, weight)
+    return widest(tails, unseen(mean, room, (size, size), tail, null))
+
+
+def _ties(sample: Sample) -> Ints:
     """How many tasks show no difference; or, for a metric of one sign, sit at a bound."""
     floor, ceiling = sample.limits
-    values, rounding = sample.values, float(resolution(sample, np.zeros(1)).max())
+    values, rounding = sample.values, ROUNDING * min(ceiling - floor, 1.0)
     if floor < 0 < ceiling:
         tied = (values >= -rounding) & (values <= rounding)
     else:
         tied = (values <= floor + rounding) | (values >= ceiling - rounding)
     return np.add.reduce(tied, axis=1, dtype=np.int32)
-
-
-def _these_tasks(sample: Sample, mean: Floats, analysis: Analysis, null: float) -> Tails:
-    runs, (floor, ceiling) = run_error(sample), sample.limits
-    tails = student(mean, runs.error, runs.df, analysis.tail, null)
-    if analysis.method == "calibrated" and ceiling - floor < np.inf:
-        tails = allow_for_rare_runs(tails, sample, mean, runs, analysis.tail, null)
-    flat = runs.error * np.sqrt(runs.n_runs) <= resolution(sample, mean)
-    return _without_spread(flat, tails, sample, mean, runs.n_runs, analysis.tail, null)
 
 
 def _korn_graubard(sample: Sample, seen: Moments, tail: float, null: float) -> Tails:
@@ -86,25 +105,7 @@ def _korn_graubard(sample: Sample, seen: Moments, tail: float, null: float) -> T
     size = np.fmin(
         np.where(error > resolution(sample, rate), rate * (1 - rate) / error**2, np.nan), n_runs
     )
-    return _replace(n_tasks < 2, wilson(rate, size, n_tasks - 1, tail, null), None)
-
-
-def _without_spread(
-    flat: Bools, tails: Tails, sample: Sample, mean: Floats, size: Floats, tail: float, null: float
-) -> Tails:
-    """Where all values agree, only the bounds can say how far off the mean may be."""
-    if not flat.any():
-        return tails
-    if np.isinf(sample.limits).all():
-        return _replace(flat, tails, None)
-    return _replace(flat, tails, unseen(mean, size, sample.limits, 1.0, tail, null))
-
-
-def _replace(rows: Bools, tails: Tails, others: Tails | None) -> Tails:
-    """`tails`, with these rows taken from `others`, or else undefined."""
-    if not rows.any():
-        return tails
-    return Tails(*np.where(rows, np.nan if others is None else others, tails))
+    return replaced(n_tasks < 2, wilson(rate, size, n_tasks - 1, tail, null))
 
 
 def _estimates(

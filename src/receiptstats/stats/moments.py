@@ -40,6 +40,15 @@ def moments(sample: Sample) -> Moments:
     return Moments(*found)
 
 
+def effective_tasks(sample: Sample, n_tasks: Floats) -> Floats:
+    """How many tasks of equal weight would be worth as much (Kish's effective size)."""
+    if sample.weights is None:
+        return n_tasks
+    weights = np.where(np.isnan(sample.values), 0.0, sample.weights)
+    # Near 1, the degrees of freedom would vanish and the t quantile overflow.
+    return np.maximum(weights.sum(axis=1) ** 2 / np.vecdot(weights, weights), 1.1)
+
+
 def units(values: Floats) -> Floats:
     """A power of two near each row's largest value; dividing by it loses no digits."""
     largest = np.fmax.reduce(np.abs(values), axis=-1, initial=0.0)

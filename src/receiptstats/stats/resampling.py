@@ -73,7 +73,7 @@ def _kinds(values: Floats, weights: Floats | None) -> Tasks:
 
 def _read_off(reference: Reference, tail: float, null: float, tie: float) -> tuple[float, ...]:
     means, p_greater, p_less = reference
-    # Means that differ from the null only by rounding are ties, for the interval and the test alike.
+    # Means within rounding of the null are ties, for the interval and the test alike.
     below, through = np.searchsorted(means, [null - tie, null + tie])
     ends = np.concatenate([[-np.inf], means, [np.inf]])
     ends[below + 1 : through + 1] = null

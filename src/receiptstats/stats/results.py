@@ -9,7 +9,7 @@ from receiptstats.stats.sample import Estimates
 def estimate_columns(
     estimates: Estimates, analysis: Analysis, n_tasks: ArrayLike, n_dropped: ArrayLike
 ) -> dict[str, ArrayLike]:
-    """The standard columns, in order, for `pd.DataFrame`. A count may be one number for all rows."""
+    """The standard columns, in order, for `pd.DataFrame`. A count may be a single number."""
     return {
         **estimates._asdict(),
         "n_tasks": n_tasks,

@@ -44,7 +44,7 @@ class Estimates(NamedTuple):
 
 
 class Tails(NamedTuple):
-    """Two one-sided answers per quantity: `low` is above the null just when `p_greater` is small."""
+    """Both one-sided answers: `low` is above the null just when `p_greater` is below the tail."""
 
     low: Floats
     high: Floats
