@@ -1,0 +1,133 @@
+"""From the Arrow tables that the readers make to the one DataFrame that `read` returns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from receiptstats.errors import ReceiptsError, show, some
+from receiptstats.io.arms import distinct_names
+from receiptstats.io.request import column_option
+from receiptstats.io.tabular.names import KEYS, YES_NO
+
+TEXT = pa.large_string()
+AGENT_TIMEOUT = "AgentTimeoutError"  # Harbor's word for an agent that ran out of time
+_FULL_REWARD = 1 - 1e-6  # the tolerance of tau-bench and tau2
+# A file that lacks one of these would read as all blank, and a blank signal or verdict is a no.
+_SHARED = {*KEYS, *YES_NO, "time"} - {"ok", "timeout", "missing", "steps_unknown"}
+
+Columns = dict[str, Any]  # Arrow arrays, all of one length
+
+
+@dataclass
+class Part:
+    """The rows of one table file, or of all the logs."""
+
+    columns: Columns
+    name: str
+    arm_names: tuple[str, ...]
+    named: bool
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+
+def to_frame(parts: list[Part]) -> pd.DataFrame:
+    columns = parts[0].columns if len(parts) == 1 else _stack(_with_arms(parts))
+    text = pd.api.types.pandas_dtype("str")  # Before pandas 3, text is held in objects.
+    converted = {name: _to_pandas(name, column, text) for name, column in columns.items()}
+    return pd.DataFrame(converted, copy=False)
+
+
+def verdicts(reward: Any, scored: Any) -> Any:
+    """Whether each reward is full, on the `scored` rows; None if rewards are not from 0 to 1."""
+    values = reward.to_numpy(zero_copy_only=False).astype(float)
+    if np.isnan(values).all() or (values < 0).any() or (values > 2 - _FULL_REWARD).any():
+        return None
+    return pa.array(values >= _FULL_REWARD, mask=~scored)
+
+
+def _to_pandas(name: str, column: Any, text: Any) -> Any:
+    if column.type == TEXT and hasattr(text, "__from_arrow__"):
+        return text.__from_arrow__(column)
+    if column.null_count and pa.types.is_boolean(column.type):
+        return pd.BooleanDtype().__from_arrow__(column)
+    if column.null_count and pa.types.is_integer(column.type) and name in KEYS:
+        return pd.Int64Dtype().__from_arrow__(column)
+    if pa.types.is_null(column.type):
+        return np.full(len(column), np.nan)
+    if pa.types.is_temporal(column.type):
+        return column.to_pandas()
+    # Arrow lends its memory read-only, and users write to their tables.
+    return np.require(column.to_numpy(zero_copy_only=False), requirements="W")
+
+
+def _with_arms(parts: list[Part]) -> list[Part]:
+    """The parts, where each that names no arm is one, named after its file."""
+    nameless = [part for part in parts if "arm" not in part.columns]
+    if not nameless:
+        return parts
+    taken = {
+        arm for p in parts if "arm" in p.columns for arm in p.columns["arm"].unique().to_pylist()
+    }
+    candidates = [part.arm_names for part in nameless] + [(arm,) for arm in taken if arm]
+    names = iter(distinct_names(candidates))
+    return [
+        part
+        if "arm" in part.columns
+        else replace(
+            part, columns={"arm": pa.repeat(pa.scalar(next(names), TEXT), len(part))} | part.columns
+        )
+        for part in parts
+    ]
+
+
+def _stack(parts: list[Part]) -> Columns:
+    names = list(dict.fromkeys(name for part in parts for name in part.columns))
+    for name in names:
+        lacking = [part for part in parts if name not in part.columns]
+        if lacking and name in _SHARED:
+            having = next(part for part in parts if name in part.columns)
+            raise ReceiptsError(
+                f"{having.name} has a column {name!r} and {lacking[0].name} has none, so they are "
+                "not one table. Read them apart, or give them the same columns."
+            )
+    _refuse_overlap(parts)
+    return {name: _stack_column(name, parts) for name in names}
+
+
+def _stack_column(name: str, parts: list[Part]) -> Any:
+    columns = [part.columns.get(name, pa.nulls(len(part))) for part in parts]
+    types = {column.type for column in columns} - {pa.null()}
+    if len(types) <= 1:
+        shared = types.pop() if types else pa.null()
+    elif all(pa.types.is_primitive(kind) and not pa.types.is_temporal(kind) for kind in types):
+        shared = pa.float64()
+    else:
+        shared = TEXT
+    try:
+        tables = [pa.table([column.cast(shared, safe=False)], [name]) for column in columns]
+    except pa.ArrowException as error:
+        raise ReceiptsError(
+            f"Column {name!r} holds different things in {some(part.name for part in parts)}. "
+            "Read the files apart."
+        ) from error
+    return pa.concat_tables(tables)[name]
+
+
+def _refuse_overlap(parts: list[Part]) -> None:
+    """With no run column, nothing later could tell a copy of a file from a repeat of its runs."""
+    first = parts[0].columns
+    if "task" not in first or "run" in first or "sample" in first or "cluster" in first:
+        return
+    owners: dict[tuple[str, str], Part] = {}
+    for part in parts:
+        arms, tasks = part.columns["arm"].to_pylist(), part.columns["task"].to_pylist()
+        for arm, task in zip(arms, tasks, strict=True):
+            if (owner := owners.setdefault((arm, task), part)) is not part:
+                raise ReceiptsError(
+                    f"{owner.name} and {part.name} both hold arm {show(arm)} on task {show(task)}. "
+                    f"If each file is a repeat, say so with {column_option('run', 'file')}."
+                )

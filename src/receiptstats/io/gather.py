@@ -1,0 +1,118 @@
+"""Recognising each file, and putting what the files hold into one table."""
+
+import codecs
+from collections import defaultdict
+from contextlib import ExitStack
+from importlib import import_module
+from os import PathLike
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from receiptstats.errors import ReceiptsError, some
+from receiptstats.io.document import Document
+from receiptstats.io.frame import Part, to_frame
+from receiptstats.io.logs.events import log_table
+from receiptstats.io.progress import bar
+from receiptstats.io.request import FORMATS, LOG_FORMATS, Request, column_option, option
+from receiptstats.io.sources import Source
+from receiptstats.io.tabular.table import read_table
+from receiptstats.io.walk import FORMAT_OF_SUFFIX, JSON_SUFFIXES, find
+
+# The first format that has all the keys of one of its sets is the file's.
+_SIGNATURES = [
+    ("tau-bench", {"traj"}),
+    ("tau2", {"simulations"}),
+    ("tau2", {"info", "tasks"}),
+    ("tau2", {"termination_reason", "task_id", "start_time", "reward_info"}),
+    ("harbor", {"trial_name", "agent_info"}),
+    ("harbor", {"n_total_trials"}),
+    ("harbor", {"schema_version", "agent", "steps"}),
+    ("inspect", {"eval", "status"}),
+    ("inspect", {"eval", "samples"}),
+    ("lm-eval", {"doc_id", "filtered_resps"}),
+    ("lm-eval", {"doc_id", "metrics", "filter"}),
+    ("lm-eval", {"results", "n-samples"}),
+    ("chat", {"messages"}),
+]
+
+
+def gather(
+    paths: list[str | PathLike[str]], request: Request, encoding: str, progress: bool
+) -> pd.DataFrame:
+    pieces: dict[str, list[Any]] = defaultdict(list)
+    tables: list[Part] = []
+    logs: list[Source] = []
+    with ExitStack() as stack:
+        sources = find(paths, _codec(encoding), stack)
+        update = stack.enter_context(bar(len(sources), progress))
+        for done, source in enumerate(sources):
+            source.report = lambda share, done=done: update(done + share)  # type: ignore[misc]
+            source.report(0)
+            format, document = _recognise(source, request)
+            if format in LOG_FORMATS:
+                pieces[format].append(_reader(format).parse(source, document, request))
+                logs.append(source)
+            elif format and (table := read_table(source, format, document, request)):
+                tables.append(table)
+            del document  # One file's JSON at a time.
+        arms = [arm for name in pieces for arm in _reader(name).join(pieces[name], request)]
+    if not arms and not tables:
+        raise ReceiptsError(
+            f"Found no {request.format or 'log or table'} in {some(map(str, paths))}. The formats "
+            f"are {', '.join(FORMATS)}. In a folder, a table counts only if it has a task "
+            f"column: name yours with {column_option('task', 'NAME')}."
+        )
+    if arms and (strays := [table.name for table in tables if not table.named]):
+        raise ReceiptsError(
+            f"Found both logs, such as {logs[0]}, and tables of tasks: {some(strays)}. Name the "
+            f"files to read, or keep to one kind with {option('format', next(iter(pieces)))}."
+        )
+    return to_frame(([log_table(arms, request)] if arms else []) + tables)
+
+
+def _recognise(source: Source, request: Request) -> tuple[str | None, Document | None]:
+    """The file's format, or None to skip it; and its JSON, if it is JSON."""
+    asked = request.format
+    format = FORMAT_OF_SUFFIX.get(source.suffix)
+    if source.named and asked:
+        is_json = asked in (*LOG_FORMATS, "jsonl") and format != "inspect"
+        return asked, Document(source) if is_json else None
+    if format:
+        return (format if asked in (None, format) else None), None
+    if source.suffix not in JSON_SUFFIXES:
+        return "csv", None  # a named file, such as runs.txt
+    if asked not in (None, *LOG_FORMATS, "jsonl"):
+        return None, None
+    document = Document(source)
+    format = next((name for name, keys in _SIGNATURES if keys <= document.keys), None)
+    is_mapped_chat = "messages" in request.columns and (document.has_records or source.named)
+    if format is None and is_mapped_chat:
+        format = "chat"
+    elif format is None and (document.has_records or source.suffix != ".json"):
+        format = "jsonl"
+    elif format is None and source.named:
+        raise ReceiptsError(
+            f"{source} is in no format that read knows ({', '.join(FORMATS)}): it is JSON with "
+            f"the keys {some(sorted(document.keys), limit=12)}. Write it as a table, with a row "
+            "for each run or step."
+        )
+    if format == "chat" and asked == "jsonl":
+        format = asked
+    return (format if asked in (None, format) else None), document
+
+
+def _reader(format: str) -> ModuleType:
+    """A format's module: `parse` takes one file, and `join` makes arms of what it returned."""
+    return import_module(f"receiptstats.io.logs.{format.replace('-', '_')}")
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # Unlike a lookup, this refuses codecs that are not for text.
+    except (LookupError, TypeError) as error:
+        raise ReceiptsError(
+            f"encoding={encoding!r} is no text encoding. Try 'utf-8', 'cp1252' or 'utf-16'."
+        ) from error
+    return codecs.lookup(encoding).name

@@ -1,0 +1,78 @@
+"""tau-bench result files: a list of runs, each with its conversation."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import msgspec
+
+from receiptstats.io.document import Document
+from receiptstats.io.logs.model import Arm, Run
+from receiptstats.io.logs.steps import Call, Message, to_steps, words
+from receiptstats.io.request import Request
+from receiptstats.io.sources import Source
+
+_DOMAIN = re.compile(r"# (\w+) agent policy", re.IGNORECASE)
+_TOOL_OUTPUT = "API output: "
+
+
+class _Ignored(msgspec.Struct):
+    pass
+
+
+class _Info(msgspec.Struct):
+    reward_info: _Ignored | msgspec.UnsetType | None = msgspec.UNSET
+    error: str | None = None
+
+
+class _Result(msgspec.Struct):
+    task_id: int | str
+    reward: float | None
+    traj: list[Message]
+    trial: int | None = None
+    info: _Info = msgspec.field(default_factory=_Info)
+
+
+def parse(source: Source, document: Document, request: Request) -> Arm:
+    results = [result for _, result in document.records(_Result)]
+    # The file does not name its domain, but the policy that opens each conversation does.
+    policy = next((words(result.traj[0].content) for result in results if result.traj), "")
+    domain = _DOMAIN.match(policy)
+    runs = [_run(result) for result in results]
+    return Arm(source, source.arm_names(), runs, benchmark=domain[1].lower() if domain else None)
+
+
+def join(arms: list[Arm], request: Request) -> list[Arm]:
+    return arms
+
+
+def _run(result: _Result) -> Run:
+    crash = result.info.error
+    return Run(
+        str(result.task_id),
+        result.trial,
+        # After a crash the harness throws the conversation away.
+        to_steps(_with_text_actions(result.traj)) if result.traj else None,
+        reward=result.reward,
+        # Only a run that ends by itself is graded; the step cap leaves this null.
+        timeout=crash is None and result.info.reward_info is None,
+        error=None if crash is None else crash or "error",
+    )
+
+
+def _with_text_actions(messages: list[Message]) -> Iterator[Message]:
+    """The act and react agents write their calls as text, and get the results as the user's."""
+    for message, reply in pairwise([*messages, Message()]):
+        is_result = reply.role == "user" and words(reply.content).startswith(_TOOL_OUTPUT)
+        if is_result and message.role == "assistant" and (call := _text_action(message)):
+            yield Message("assistant", tool_calls=[call])
+            yield Message("tool", words(reply.content).removeprefix(_TOOL_OUTPUT))
+        else:
+            yield message
+
+
+def _text_action(message: Message) -> Call | None:
+    try:
+        return msgspec.json.decode(words(message.content).rpartition("Action:")[2], type=Call)
+    except msgspec.DecodeError:
+        return None

@@ -1,0 +1,161 @@
+"""One file, on disk or in an archive, and its bytes."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import sys
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from receiptstats.errors import ReceiptsError
+from receiptstats.io.request import option
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression import zstd
+else:
+    from backports import zstd
+    from backports.zstd import zipfile
+
+__all__ = ["COMPRESSIONS", "Source", "check_size", "on_disk", "read_whole", "reading", "zipfile"]
+
+MAX_BYTES = 2 * 1024**3  # of one file, uncompressed
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zstd": zstd.open,
+}
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    NotImplementedError,  # a zip file's unknown compression
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
+
+
+@dataclass(slots=True)
+class Source:
+    """A file to read. In `path`, which is absolute, an archive counts as a folder."""
+
+    path: Path
+    opener: Callable[[], IO[bytes]]
+    size: int
+    encoding: str
+    named: bool  # by the caller, as against found in a folder
+    report: Callable[[float], None] = lambda share: None  # how much of it has been read
+    stem: str = field(init=False)
+    suffix: str = field(init=False)
+    compression: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        name = self.path.name
+        last = self.path.suffix.lower()
+        self.compression = last if last in COMPRESSIONS else ""
+        name = name[: len(name) - len(self.compression)]
+        stem, dot, suffix = name.rpartition(".")
+        self.stem, self.suffix = (stem, dot + suffix.lower()) if stem else (name, "")
+
+    def __str__(self) -> str:
+        here = Path.cwd()
+        return str(self.path.relative_to(here) if self.path.is_relative_to(here) else self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's content, uncompressed."""
+        with reading(self), self.opener() as stream:
+            if not self.compression:
+                yield stream
+                return
+            with COMPRESSIONS[self.compression](stream) as inflated:
+                yield inflated
+
+    def content(self) -> bytes:
+        check_size(self, self.size)
+        with self.open() as stream:
+            return read_whole(self, stream, 0 if self.compression else self.size)
+
+    def utf8(self) -> bytes:
+        """The file's text as the parsers take it: UTF-8, with no byte-order mark."""
+        data = self.content()
+        try:
+            text = data.decode(self.encoding)
+        except UnicodeError as error:
+            raise ReceiptsError(
+                f"{self} is not {self.encoding} text ({error}). Name its encoding, such as "
+                f"{option('encoding', 'cp1252')}, or 'utf-16' for Excel's Unicode text."
+            ) from error
+        return (data if self.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
+
+    def near(self, pattern: str) -> list["Source"]:
+        """Files that belong with a named file, in or below its folder.
+
+        A file found in a folder has none: whatever belongs with it is found there too.
+        """
+        if not self.named:
+            return []
+        folder = self.path.parent
+        paths = [path for path in sorted(folder.glob(pattern)) if path.is_file()]
+        inside = {folder.resolve(), self.path.resolve().parent}
+        return [
+            on_disk(path, self.encoding, named=True)
+            for path in paths
+            if not inside.isdisjoint(path.resolve().parents)
+        ]
+
+    def arm_names(self) -> tuple[str, ...]:
+        """Names for an arm that this file holds, from the shortest to the most distinct."""
+        return (*path_names(self.path.with_name(self.stem)), self.path.name)
+
+
+def path_names(path: Path) -> tuple[str, ...]:
+    """The last part of a path, the last two, and so on."""
+    parts = path.parts[1:]
+    return tuple("/".join(parts[start:]) for start in reversed(range(len(parts))))
+
+
+def on_disk(path: Path, encoding: str, *, named: bool) -> Source:
+    with reading(path):
+        return Source(path, lambda: path.open("rb"), path.stat().st_size, encoding, named)
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Turn the failures of disks and decompressors into a message that names the file."""
+    try:
+        yield
+    except _UNREADABLE as error:
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise ReceiptsError(
+            f"Cannot read {what}: {cause}. Check that it is whole, and that you may read it."
+        ) from error
+
+
+def read_whole(what: object, stream: IO[bytes], expected: int) -> bytes:
+    """All of a stream, given up as soon as it passes the limit."""
+    chunks, total = [], 0
+    while chunk := stream.read(max(expected - total, 2**18)):
+        total += len(chunk)
+        check_size(what, total)
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def check_size(what: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ReceiptsError(
+            f"{what} holds more than {MAX_BYTES / 1024**3:g} GiB uncompressed, the limit for one "
+            "file. Split it into several files."
+        )

@@ -1,0 +1,107 @@
+"""CSV and its relatives, read as text. The columns get their types afterwards."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from receiptstats.errors import ReceiptsError, show
+from receiptstats.io.frame import TEXT
+from receiptstats.io.request import option
+from receiptstats.io.sources import Source
+from receiptstats.io.tabular.header import SEARCHED_ROWS, header_row
+
+_HEAD_BYTES = 2**16
+_DELIMITERS = ",;\t|"
+
+
+class Delimited:
+    """A file whose header has been found."""
+
+    def __init__(self, source: Source, expected: frozenset[str]) -> None:
+        self._source, self._data = source, source.utf8()
+        head = self._data[:_HEAD_BYTES]
+        if b"\0" in head:
+            raise ReceiptsError(
+                f"{source} is not {source.encoding} text. If it is text, name its encoding, such "
+                f"as {option('encoding', 'utf-16-le')}; if not, name its format."
+            )
+        lines = head.splitlines(keepends=True)[:SEARCHED_ROWS]
+        texts = [line.decode(errors="ignore") for line in lines]  # The last may be cut short.
+        best = (-1, -1)
+        sample = "".join(texts)
+        for delimiter in [mark for mark in _DELIMITERS if mark in sample] or [","]:
+            known, width, at = header_row(_cells(texts, delimiter), expected)
+            if (known, width) > best:
+                best, self.delimiter, self._above = (known, width), delimiter, at
+        reader = csv.reader(texts[self._above :], delimiter=self.delimiter, skipinitialspace=True)
+        self.header = next(reader, [])
+        self._above += reader.line_num
+        self._start = sum(map(len, lines[: self._above]))
+
+    def columns(self) -> list[Any]:
+        names = [str(at) for at in range(len(self.header))]
+        is_quoted = self._data.find(b'"', self._start) >= 0
+        if is_quoted and self._has_loose_quotes():
+            return self._row_by_row()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self._data).slice(self._start)),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=len(self._data) > 2**20),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=is_quoted),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, TEXT),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return self._row_by_row()
+        return list(table.columns)
+
+    def _has_loose_quotes(self) -> bool:
+        """Arrow lets an unclosed quote swallow the rows below, and keeps one after a space."""
+        return (
+            self._data.count(b'"') % 2 == 1 or f'{self.delimiter} "'.encode() in self._data[:4096]
+        )
+
+    def _row_by_row(self) -> list[Any]:
+        """The slow way, for untidy files: it can tell what is wrong, and on which line."""
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            rows = list(self._rows())
+        finally:
+            csv.field_size_limit(limit)
+        return [pa.array([row[at] or None for row in rows], TEXT) for at in range(len(self.header))]
+
+    def _rows(self) -> Iterator[list[str]]:
+        text = io.StringIO(self._data[self._start :].decode(), newline="")
+        reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        width, line = len(self.header), self._above + 1
+        named = max((at + 1 for at, name in enumerate(self.header) if name.strip()), default=0)
+        try:
+            for row in reader:
+                if any(cell.strip() for cell in row):
+                    if len(row) < named or any(cell.strip() for cell in islice(row, width, None)):
+                        raise ReceiptsError(
+                            f"Line {line} of {self._source} has {len(row)} of the header's {named} "
+                            f"fields: {show(self.delimiter.join(row))}. Complete or remove the "
+                            f"line, and put quotes around values that hold {self.delimiter!r}."
+                        )
+                    yield row + [""] * (width - len(row))
+                line = self._above + reader.line_num + 1
+        except csv.Error as error:
+            raise ReceiptsError(
+                f"Line {line} of {self._source} has a quote that is not closed where its value "
+                f"ends ({error}). Close it, and double any quote inside a value."
+            ) from error
+
+
+def _cells(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    for line in lines:
+        yield [cell.strip().strip('"') for cell in line.split(delimiter)]

@@ -1,0 +1,29 @@
+"""What the name of a column says about its values."""
+
+import re
+
+KEYS = ("arm", "task", "run", "sample", "cluster")
+COUNTERS = ("run", "sample")  # keys that are integers if every label is written as one
+TEXTS = frozenset(
+    {"a", "b", "measure", "metric", "strategy", "status", "error", "stop_reason"}
+    | {"kind", "tool", "args", "text"}
+)
+YES_NO = frozenset(
+    {"terminal", "evidence", "check_pass", "check_fail", "recovery", "novelty", "ok"}
+    | {"verified", "timeout", "missing", "steps_unknown", "admitted"}
+    | {"premature", "recovered", "passed", "productive", "overrun"}
+    | {"distractor", "represented", "yes_no"}
+)
+NUMBERS = frozenset(
+    {"time", "value", "reward", "cost", "tokens", "seconds", "effect", "output_tokens", "token_cap"}
+)
+KNOWN = frozenset({*KEYS, *TEXTS, *YES_NO, *NUMBERS})
+
+
+def plain(name: str) -> str:
+    """A header without its choice of case and spaces: " Check Pass" is check_pass."""
+    if name.startswith("factor_"):  # The rest is the user's own name for the factor.
+        return name.strip()
+    spaced = "_".join(name.lower().split())
+    joined = re.sub("[-.]", "_", spaced)
+    return joined if joined in KNOWN else spaced
