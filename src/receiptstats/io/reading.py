@@ -1,7 +1,9 @@
 """The public `read`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from io import IOBase
 from os import PathLike
+from typing import Any
 
 import pandas as pd
 
@@ -53,9 +55,9 @@ def read(
     return gather(_paths(path), request, encoding, progress)
 
 
-def _paths(path: object) -> list[str | PathLike[str]]:
-    is_many = isinstance(path, Iterable) and not isinstance(path, str | bytes | pd.DataFrame)
-    paths = list(path) if is_many and not hasattr(path, "read") else [path]  # type: ignore[call-overload]
+def _paths(path: Any) -> list[str | PathLike[str]]:
+    is_one = isinstance(path, str | bytes | pd.DataFrame | IOBase) or not isinstance(path, Iterable)
+    paths = [path] if is_one else list(path)
     if not paths:
         raise ReceiptsError("The list of paths is empty. Check the pattern that made it.")
     for item in paths:

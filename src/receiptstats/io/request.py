@@ -50,4 +50,5 @@ def option(name: str, value: str) -> str:
 
 def column_option(ours: str, theirs: str) -> str:
     """One entry of `columns` as it is typed in Python and on the command line."""
-    return f"columns={{{ours!r}: {theirs!r}}} (--column {ours}={theirs} on the command line)"
+    value = theirs.split("+") if "+" in theirs else theirs
+    return f"columns={{{ours!r}: {value!r}}} (--column {ours}={theirs} on the command line)"

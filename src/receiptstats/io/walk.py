@@ -1,5 +1,6 @@
 """The files under the paths that the caller gave, those in archives included."""
 
+import io
 import os
 import tarfile
 from collections.abc import Iterable, Iterator
@@ -63,7 +64,7 @@ def _folder(folder: Path, encoding: str, above: frozenset[Path]) -> Iterator[Sou
         elif entry.is_file():
             yield on_disk(path, encoding, named=False)
         elif entry.is_symlink():  # A broken link to a log must fail when it is read.
-            yield Source(path, partial(path.open, "rb"), 0, encoding, named=False)
+            yield Source(path, partial(io.FileIO, path), 0, encoding, named=False)
 
 
 def _members(archive: Source, stack: ExitStack) -> list[Source]:

@@ -79,9 +79,7 @@ class _Transcript:
                 step = self._open.pop(at)[1]
                 self._turn -= at < self._turn
                 step.text = text = words(content)
-                if failed is None:
-                    failed = text.startswith(_FAILURE) and not text.startswith(_NO_FAILURE)
-                step.ok = not failed
+                step.ok = not (_looks_failed(text) if failed is None else failed)
                 return
 
     def blocks(self, content: list[Any]) -> None:
@@ -135,6 +133,10 @@ def _agent_turn(transcript: _Transcript, message: Message) -> None:
         transcript.call(None, message.function_call.name, message.function_call.arguments)
     if len(transcript.steps) == before:
         transcript.steps.append(Step(None, text=words(message.content)))
+
+
+def _looks_failed(result: str) -> bool:
+    return result.startswith(_FAILURE) and not result.startswith(_NO_FAILURE)
 
 
 def arguments_text(arguments: Any) -> str:

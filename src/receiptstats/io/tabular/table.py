@@ -117,7 +117,7 @@ def _mapped(
             made[ours] = arrays[0]
             if names[0] not in NUMBERS or ours not in KNOWN or ours in (*NUMBERS, *KEYS):
                 renamed.setdefault(names[0], ours)
-    result = {}
+    result: Columns = {}
     for name, column in columns.items():
         if name in renamed:
             result[renamed[name]] = None  # The new column stands where the old one stood.

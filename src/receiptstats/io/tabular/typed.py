@@ -78,7 +78,7 @@ def _sheets(source: Source, sheet: str | None) -> dict[str, list[list[Any]]]:
 
 
 def _fields(rows: Sequence[dict[str, Any]], prefix: str) -> dict[str, list[Any]]:
-    columns = {}
+    columns: dict[str, list[Any]] = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row.get(name) for row in rows]
         is_nested = set(map(type, values)) - {type(None)} == {dict}
