@@ -1,5 +1,69 @@
-"""Rates, contrasts, diversity and power for evaluations of agents and language models."""
+"""Rates, contrasts, diversity and power for evaluations of agents and language models.
 
+Importing the package registers `.receipts` on pandas and xarray. Each method there is also a
+typed function here: `runs.receipts.rates()` is `rates(runs)`.
+"""
+
+from receiptstats import accessors, datasets, stats
 from receiptstats.errors import ReceiptsError
+from receiptstats.io import read
+from receiptstats.outputs import (
+    diversity,
+    masses,
+    mix_distractors,
+    movers,
+    recovery_lift,
+    representation,
+    shift,
+)
+from receiptstats.protocol import Protocol
+from receiptstats.runs.breakdown import breakdown
+from receiptstats.runs.compare import compare, ranks
+from receiptstats.runs.contrast import contrast
+from receiptstats.runs.coverage import coverage
+from receiptstats.runs.effects import effects, variance
+from receiptstats.runs.factorial import factorial
+from receiptstats.runs.gate import gate
+from receiptstats.runs.horizons import horizons
+from receiptstats.runs.mark import mark
+from receiptstats.runs.pass_at_k import pass_at_k
+from receiptstats.runs.predicates import predicates
+from receiptstats.runs.rates import rates
+from receiptstats.stats import Plan, confirm, infer
+from receiptstats.tables import merge_tasks
+from receiptstats.version import __version__
 
-__all__ = ["ReceiptsError"]
+__all__ = [
+    "Plan",
+    "Protocol",
+    "ReceiptsError",
+    "__version__",
+    "accessors",
+    "breakdown",
+    "compare",
+    "confirm",
+    "contrast",
+    "coverage",
+    "datasets",
+    "diversity",
+    "effects",
+    "factorial",
+    "gate",
+    "horizons",
+    "infer",
+    "mark",
+    "masses",
+    "merge_tasks",
+    "mix_distractors",
+    "movers",
+    "pass_at_k",
+    "predicates",
+    "ranks",
+    "rates",
+    "read",
+    "recovery_lift",
+    "representation",
+    "shift",
+    "stats",
+    "variance",
+]

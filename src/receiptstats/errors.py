@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -45,3 +46,12 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
             f"{name}={show(value)} is not one of {some(choices, limit=12)}."
             + did_you_mean(value, choices)
         )
+
+
+def listed(argument: str, names: Any) -> list[Any]:
+    """One value or several as a list without repeats; none is refused."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    found = list(dict.fromkeys(names)) if several else [names]
+    if not found:
+        raise ReceiptsError(f"{argument} is empty. Give at least one.")
+    return found

@@ -1,1 +1,1 @@
-
+"""From events to runs, and from runs to rates, coverage and comparisons."""

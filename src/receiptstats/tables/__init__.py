@@ -1,6 +1,6 @@
 """What a valid table is: its columns, its keys and the values that they may hold."""
 
-from receiptstats.tables.columns import as_table, name_rows, numbers, require, yes_no
+from receiptstats.tables.columns import as_table, is_blank, name_rows, numbers, require, yes_no
 from receiptstats.tables.keys import (
     ONE_ARM,
     Key,
@@ -10,6 +10,7 @@ from receiptstats.tables.keys import (
     refuse_duplicates,
     spelling_hint,
 )
+from receiptstats.tables.merge import merge_tasks
 
 __all__ = [
     "ONE_ARM",
@@ -18,6 +19,8 @@ __all__ = [
     "as_table",
     "combine",
     "encode",
+    "is_blank",
+    "merge_tasks",
     "name_rows",
     "numbers",
     "refuse_duplicates",

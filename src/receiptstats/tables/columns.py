@@ -92,6 +92,16 @@ def yes_no(table: pd.DataFrame, name: str) -> tuple[Bools, Bools | None]:
     return yes, blank if blank.any() else None
 
 
+def is_blank(column: pd.Series) -> Bools:
+    """Where a column has no value. Empty text is no value."""
+    blank = np.asarray(column.array.isna())
+    if column.dtype == object:
+        return blank | column.isin([""]).to_numpy()
+    if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_string_dtype(column.dtype):
+        return blank | (column == "").to_numpy(dtype=bool, na_value=False)
+    return blank
+
+
 def _bad_values(table: pd.DataFrame, name: str, rows: Ints, expected: str) -> ReceiptsError:
     return ReceiptsError(
         f"Column {name!r} must hold {expected}, but has {show(table[name].iloc[rows[0]])} at "

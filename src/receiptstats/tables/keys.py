@@ -34,10 +34,20 @@ class Key(NamedTuple):
             )
         return known.index(label)
 
+    def with_blank_last(self) -> "Key":
+        """Codes for `combine`, in which blank is one more label."""
+        codes = np.where(self.codes < 0, self.size, self.codes)
+        return Key(codes, pd.RangeIndex(self.size + 1))
 
-def encode(table: pd.DataFrame, name: str, *, blank_ok: bool = False) -> Key:
-    """A key column's codes. Labels are sorted (categories keep their order) and all occur."""
-    column = table[name]
+
+def encode(
+    table: pd.DataFrame, name: str, *, rows: Ints | None = None, blank_ok: bool = False
+) -> Key:
+    """A key column's codes, at all rows or some.
+
+    The labels are those that occur, sorted; categories keep their own order.
+    """
+    column = table[name] if rows is None else pd.Series(table[name].array.take(rows), copy=False)
     if column.dtype == object:
         _refuse_mixed(column, name)
     elif isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype == object:
@@ -54,9 +64,10 @@ def encode(table: pd.DataFrame, name: str, *, blank_ok: bool = False) -> Key:
             codes = np.append(np.where(is_blank, -1, np.cumsum(~is_blank) - 1), -1)[codes]
             labels = labels[~is_blank]
     if not blank_ok and codes.min(initial=0) < 0:
+        blank = np.flatnonzero(codes < 0) if rows is None else rows[codes < 0]
         raise ReceiptsError(
-            f"Column {name!r} is blank at {name_rows(table, np.flatnonzero(codes < 0))}. Fill it "
-            "in. If a label such as NA or None was lost on loading, load the file with rs.read."
+            f"Column {name!r} is blank at {name_rows(table, blank)}. Fill it in. "
+            "If a label such as NA or None was lost on loading, load the file with rs.read."
         )
     return Key(codes, labels)
 
@@ -91,7 +102,7 @@ def refuse_duplicates(
     if count < len(ids):
         repeats = np.flatnonzero(pd.Index(ids).duplicated())
         raise ReceiptsError(
-            f"More than one row has the same {', '.join(names)}: {name_rows(table, repeats)}. "
+            f"Duplicate rows have the same {', '.join(names)}: {name_rows(table, repeats)}. "
             f"That usually means a retry or a bad join. {way_out}"
         )
 

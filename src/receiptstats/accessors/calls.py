@@ -1,0 +1,49 @@
+"""How a function becomes a method, and the methods that every kind of runs table has."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import pandas as pd
+
+from receiptstats.runs.breakdown import breakdown
+from receiptstats.runs.compare import compare, ranks
+from receiptstats.runs.contrast import contrast
+from receiptstats.runs.coverage import coverage
+from receiptstats.runs.effects import effects, variance
+from receiptstats.runs.factorial import factorial
+from receiptstats.runs.gate import gate
+from receiptstats.runs.pass_at_k import pass_at_k
+from receiptstats.runs.rates import rates
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def method(function: Callable[Concatenate[pd.DataFrame, P], R]) -> Callable[Concatenate[Any, P], R]:
+    """The function with the accessor's table as its first argument, and its own docstring."""
+
+    @wraps(function)
+    def call(self: "RunsCalls", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return function(self._table(), *args, **kwargs)
+
+    return call
+
+
+class RunsCalls:
+    """The calls on runs, for any accessor that can give its runs as a DataFrame."""
+
+    def _table(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    rates = method(rates)
+    coverage = method(coverage)
+    contrast = method(contrast)
+    effects = method(effects)
+    compare = method(compare)
+    ranks = method(ranks)
+    pass_at_k = method(pass_at_k)
+    variance = method(variance)
+    factorial = method(factorial)
+    breakdown = method(breakdown)
+    gate = method(gate)

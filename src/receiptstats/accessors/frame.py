@@ -1,0 +1,39 @@
+"""`DataFrame.receipts`."""
+
+import pandas as pd
+
+from receiptstats import outputs, stats
+from receiptstats.accessors.calls import RunsCalls, method
+from receiptstats.runs.horizons import horizons
+from receiptstats.runs.mark import mark
+from receiptstats.runs.predicates import predicates
+from receiptstats.tables import merge_tasks
+
+
+class FrameAccessor(RunsCalls):
+    """Each method is the function of that name in `receiptstats`, called on this table."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._frame = table
+
+    def _table(self) -> pd.DataFrame:
+        return self._frame
+
+    merge_tasks = method(merge_tasks)
+
+    mark = method(mark)
+    predicates = method(predicates)
+    horizons = method(horizons)
+
+    masses = method(outputs.masses)
+    shift = method(outputs.shift)
+    movers = method(outputs.movers)
+    diversity = method(outputs.diversity)
+    recovery_lift = method(outputs.recovery_lift)
+    representation = method(outputs.representation)
+
+    infer = method(stats.infer)
+    confirm = method(stats.confirm)
+
+
+pd.api.extensions.register_dataframe_accessor("receipts")(FrameAccessor)

@@ -1,0 +1,99 @@
+"""Runs gathered into cells, one for each task of each group: the step from runs to tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Bools, Floats, Ints
+from receiptstats.errors import ReceiptsError, counted, some
+from receiptstats.runs.table import Runs, refuse_runs_with_no_task
+from receiptstats.tables import Key, combine
+
+MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A grid with a row for each group and a column for each task."""
+
+    cell_of_run: Ints  # position in the flattened grid; one past its end for a run left out
+    shape: tuple[int, int]
+
+    @classmethod
+    def aligned(cls, runs: Runs, arms: Sequence[int]) -> Self:
+        """A row for each of these arms, in which a column is the same task."""
+        shape = len(arms), runs.task.size
+        if shape[0] * shape[1] > MOST_CELLS:
+            raise ReceiptsError(
+                f"{shape[0]:,} arms by {shape[1]:,} tasks is past the limit of {MOST_CELLS:,} "
+                "cells. Check that arms share their task names, or take fewer arms."
+            )
+        row_of_arm = np.full(runs.arm.size, -1)
+        row_of_arm[arms] = np.arange(len(arms))
+        row = row_of_arm[runs.arm.codes]
+        refuse_runs_with_no_task(runs.arm, runs.task, among=row >= 0)
+        return cls(np.where(row < 0, shape[0] * shape[1], row * shape[1] + runs.task.codes), shape)
+
+    @classmethod
+    def packed(cls, group: Key, task: Key) -> Self:
+        """A row for each group, holding just the tasks it has. Runs with no task are left out."""
+        pair, n_pairs = combine([group, task.with_blank_last()])
+        group_of_pair = np.empty(n_pairs, dtype=np.intp)
+        group_of_pair[pair] = group.codes
+        column = np.arange(n_pairs) - np.searchsorted(group_of_pair, group_of_pair)
+        width = int(column.max()) + 1
+        cell = (group_of_pair * width + column)[pair]
+        return cls(np.where(task.codes < 0, group.size * width, cell), (group.size, width))
+
+    def total(self, values: Floats | Bools | None = None) -> Floats:
+        """The sum of the values in each cell; the count of runs without them."""
+        size = self.shape[0] * self.shape[1]
+        if values is not None and values.dtype == bool:
+            totals = np.bincount(self.cell_of_run[np.flatnonzero(values)], minlength=size + 1)
+        else:
+            totals = np.bincount(self.cell_of_run, values, minlength=size + 1)
+        return totals[:size].reshape(self.shape).astype(np.float64, copy=False)
+
+    @cached_property
+    def n_runs(self) -> Floats:
+        return self.total()
+
+    def summary(self, values: Floats | Bools, *, with_variance: bool = False) -> "Summary":
+        """Each cell's count and mean, leaving out NaN."""
+        n = self.n_runs
+        known: Bools | None = None
+        if values.dtype != bool and np.isnan(values).any():
+            known = ~np.isnan(values)
+            n, values = self.total(known), np.where(known, values, 0.0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = self.total(values) / n
+            if not with_variance:
+                return Summary(n, mean, np.empty(0))
+            deviation = values - np.append(mean, 0.0)[self.cell_of_run]
+            if known is not None:
+                deviation[~known] = 0.0
+            return Summary(n, mean, np.where(n > 1, self.total(deviation**2) / (n - 1), np.nan))
+
+    def tasks_at(self, where: Bools, task: Key) -> pd.Index:
+        """The tasks of the cells where this holds."""
+        return task.labels[np.unique(task.codes[np.append(where, False)[self.cell_of_run]])]
+
+
+class Summary(NamedTuple):
+    n: Floats
+    mean: Floats  # NaN where n is 0
+    variance: Floats  # between the cell's runs; NaN below two; empty unless asked for
+
+
+def refuse_single_runs(cells: Cells, n: Floats, task: Key) -> None:
+    """With the tasks held fixed only runs vary, and one run shows no variation."""
+    if (n == 1).any():
+        tasks = cells.tasks_at(n == 1, task)
+        raise ReceiptsError(
+            f'scope="fixed" needs two runs of each task, but {counted(len(tasks), "task")} have '
+            f'only one in some arm: {some(tasks)}. Add runs, or use scope="family".'
+        )

@@ -1,0 +1,157 @@
+"""Which factor did it: main effects and interactions, each a contrast taken in every task."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations, product
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Floats
+from receiptstats.errors import ReceiptsError, listed, some
+from receiptstats.runs.factors import arm_levels, declared_factors
+from receiptstats.runs.table import Runs, read_runs
+from receiptstats.runs.task_means import task_means
+from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Bounds, Method, Missing, Rng, Scope
+from receiptstats.stats.means import estimate_means
+from receiptstats.stats.multiplicity import holm
+from receiptstats.stats.results import estimate_columns
+from receiptstats.stats.sample import Estimates, RunNoise, Sample
+from receiptstats.tables import Key
+from receiptstats.vocabulary import FACTOR_PREFIX
+
+
+class _Term(NamedTuple):
+    name: str
+    order: int  # how many factors it involves
+    contrast: str
+    weights: Floats  # of each arm's mean
+
+
+def factorial(
+    runs: pd.DataFrame,
+    metric: str = "verified",
+    factors: str | Iterable[str] | None = None,
+    *,
+    reference: Mapping[str, Any] | None = None,
+    level: float = 0.95,
+    method: Method = "calibrated",
+    scope: Scope = "family",
+    missing: Missing = None,
+    bounds: Bounds | None = None,
+    rng: Rng = None,
+    n_resamples: int = N_RESAMPLES,
+) -> pd.DataFrame:
+    """The main effects and interactions of factors; by default, of the declared ones that vary.
+
+    A main effect is a level less the factor's reference level, averaged over the other factors.
+    An interaction is a difference of such differences. The column `contrast` spells each out.
+    The reference is the first level in sorted order, unless `reference` names another, as in
+    `{"model": "base"}`. Every combination of levels must have an arm.
+    """
+    analysis = Analysis(method, level, scope=scope, rng=rng, n_resamples=n_resamples)
+    checked = read_runs(runs)
+    chosen, design = _design(checked, factors)
+    terms = list(_terms(chosen, design, _references(chosen, design, reference or {})))
+    fixed = scope == "fixed"
+    means = task_means(checked, range(checked.arm.size), metric, missing, bounds, fixed=fixed)
+    shared = means.shared()
+    mean, parts = means.mean[:, shared], []
+    # Terms of one order have the same bounds, and so can share a sample.
+    for order in range(1, len(chosen) + 1):
+        weights = np.array([term.weights for term in terms if term.order == order])
+        values = weights @ mean
+        noise = tuple(
+            RunNoise(np.outer(w**2, variance[shared]), np.broadcast_to(n[shared], values.shape))
+            for w, variance, n in zip(weights.T, means.variance, means.n, strict=False)
+        )
+        limits = means.bounds_of(weights[0])
+        sample = Sample(values, limits, noise=noise, magnitude=means.magnitude * 2**order)
+        parts.append(estimate_means(sample, analysis))
+    estimates = Estimates(*np.concatenate(parts, axis=1))
+    columns = {
+        "term": [term.name for term in terms],
+        "contrast": [term.contrast for term in terms],
+        "metric": metric,
+        **estimates._asdict(),
+        "p_adjusted": holm(estimates.p_value),
+        **estimate_columns(estimates, analysis, int(shared.sum()), means.n_dropped()),
+        "n_lost": int(means.n_lost[:, shared].sum()),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _design(runs: Runs, factors: str | Iterable[str] | None) -> tuple[list[str], dict[str, Key]]:
+    """The factors asked for, and each arm's level of those and of all others that vary."""
+    design = {name: arm_levels(runs, name) for name in declared_factors(runs)}
+    design = {name: key for name, key in design.items() if key.codes.min() != key.codes.max()}
+    chosen = list(design)
+    if factors is not None:
+        chosen = [str(name).removeprefix(FACTOR_PREFIX) for name in listed("factors", factors)]
+        design |= {name: arm_levels(runs, name) for name in chosen if name not in design}
+    if not chosen:
+        raise ReceiptsError(
+            "No declared factor differs between the arms. Declare each arm's factors in the "
+            "protocol, or name columns with factors=[...]."
+        )
+    for name in chosen:
+        if (design[name].codes < 0).any():
+            blank = runs.arm.labels[design[name].codes < 0]
+            raise ReceiptsError(f"The arms {some(blank)} have no level of {name!r}. Declare one.")
+        if design[name].size < 2:
+            raise ReceiptsError(f"Every arm has the same level of {name!r}. Leave it out.")
+    _refuse_incomplete(chosen, design)
+    return chosen, design
+
+
+def _refuse_incomplete(chosen: list[str], design: dict[str, Key]) -> None:
+    """Each chosen cell must occur with each setting of the other factors, or they confound it."""
+    others = [name for name in design if name not in chosen]
+    present = set(zip(*(design[name].codes.tolist() for name in chosen + others), strict=True))
+    settings = sorted({cell[len(chosen) :] for cell in present})
+    n_absent = prod(design[name].size for name in chosen) * len(settings) - len(present)
+    if n_absent:
+        cells = product(*(range(design[name].size) for name in chosen))
+        absent = (
+            ", ".join(
+                f"{name}={design[name].labels[code] if code >= 0 else None}"
+                for name, code in zip(chosen + others, cell + setting, strict=True)
+            )
+            for cell in cells
+            for setting in settings
+            if cell + setting not in present
+        )
+        raise ReceiptsError(
+            f"The design is incomplete: no arm has {some(absent, n_absent)}. Add those arms, or "
+            "keep only the arms of a complete design."
+        )
+
+
+def _references(
+    chosen: list[str], design: dict[str, Key], reference: Mapping[str, Any]
+) -> dict[str, int]:
+    if unknown := [name for name in reference if name not in chosen]:
+        raise ReceiptsError(f"reference names {some(unknown)}; the factors are {some(chosen)}.")
+    named = {name: design[name].find(label, f"{name} level") for name, label in reference.items()}
+    return dict.fromkeys(chosen, 0) | named
+
+
+def _terms(chosen: list[str], design: dict[str, Key], base: dict[str, int]) -> Iterator[_Term]:
+    """Main effects first, then interactions of two factors, and so on."""
+    cells = np.array([key.codes for key in design.values()]).T
+    # Arms with the same settings share their cell's weight.
+    share = 1 / (cells[:, None] == cells[None]).all(axis=2).sum(axis=1)
+    for order in range(1, len(chosen) + 1):
+        for names in combinations(chosen, order):
+            levels = [[at for at in range(design[n].size) if at != base[n]] for n in names]
+            for picked in product(*levels):
+                weights, words, contrasts = share, [], []
+                for name, at in zip(names, picked, strict=True):
+                    codes, labels = design[name]
+                    weights = weights * ((codes == at) * 1.0 - (codes == base[name]))
+                    words.append(name if len(labels) == 2 else f"{name}[{labels[at]}]")
+                    contrasts.append(f"{labels[at]} − {labels[base[name]]}")
+                contrast = contrasts[0] if order == 1 else " × ".join(f"({c})" for c in contrasts)
+                weights = weights * 2**order / abs(weights).sum()
+                yield _Term(":".join(words), order, contrast, weights)
