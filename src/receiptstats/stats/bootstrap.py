@@ -7,7 +7,8 @@ from receiptstats.stats.analysis import Analysis, generator
 from receiptstats.stats.moments import ROUNDING
 from receiptstats.stats.resampling import Reference, Tasks, batches
 
-_COUNT_COST = 16  # drawing how many tasks are of one kind costs about as much as drawing 16 tasks
+_COUNT_COST = 24  # drawing how many tasks are of one kind costs about as much as drawing 24 tasks
+_TABLE = 2**18  # sums of groups of tasks that still fit in the processor's cache
 
 
 def percentile(tasks: Tasks, analysis: Analysis) -> Reference:
@@ -48,16 +49,33 @@ def _acceleration(tasks: Tasks, mean: float) -> float:
 
 def _resampled_means(tasks: Tasks, analysis: Analysis) -> Floats:
     rng, size, kinds = generator(analysis.rng), tasks.size, len(tasks.counts)
-    means = []
     if (kinds - 1) * _COUNT_COST <= size:
-        for n in batches(analysis.n_resamples, kinds):
-            sums = rng.multinomial(size, tasks.counts / size, n) @ tasks.sums()
-            means.append(sums[:, 0] / sums[:, 1])
-        return np.concatenate(means)
+        sizes, chances = batches(analysis.n_resamples, kinds), tasks.counts / size
+        sums = np.vstack([rng.multinomial(size, chances, n) @ tasks.sums() for n in sizes])
+        return sums[:, 0] / sums[:, 1]
     totals, weights = np.repeat(tasks.sums().T, tasks.counts, axis=1)
-    ones, is_even = np.ones(size), weights.min() == weights.max()
-    for n in batches(analysis.n_resamples, size):
-        picks = rng.integers(size, size=(n, size))
-        weight = size * weights[0] if is_even else weights.take(picks, mode="wrap") @ ones
-        means.append(totals.take(picks, mode="wrap") @ ones / weight)
-    return np.concatenate(means)
+    if weights.min() == weights.max():
+        return _resampled_sums(totals[None], analysis.n_resamples, rng)[0] / weights.sum()
+    total, weight = _resampled_sums(np.array([totals, weights]), analysis.n_resamples, rng)
+    return total / weight
+
+
+def _resampled_sums(rows: Floats, n_resamples: int, rng: np.random.Generator) -> Floats:
+    """Each row's sum over the same resamples of the columns.
+
+    Random numbers are the main cost, so one picks several tasks at once, from a table of the
+    sums of all pairs, triples and so on.
+    """
+    size, tables = rows.shape[1], [rows]
+    while len(tables) < size and tables[-1].shape[1] * size <= _TABLE:
+        tables.append((tables[-1][:, :, None] + rows[:, None, :]).reshape(len(rows), -1))
+    n_groups, left_over = divmod(size, len(tables))
+
+    def draw(table: Floats, n_picks: int) -> Floats:
+        sums, ones = [], np.ones(n_picks)
+        for n in batches(n_resamples, n_picks):
+            picks = rng.integers(table.shape[1], size=(n, n_picks))
+            sums.append([row.take(picks, mode="wrap") @ ones for row in table])
+        return np.concatenate(sums, axis=1)
+
+    return draw(tables[-1], n_groups) + (draw(tables[left_over - 1], 1) if left_over else 0)

@@ -1,6 +1,7 @@
 """From one value per task to a claim about the family of tasks."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ from receiptstats.stats.analysis import (
     Scope,
 )
 from receiptstats.stats.means import estimate_means
-from receiptstats.stats.per_task import check_bounds, checked_values, metric_sample, task_order
+from receiptstats.stats.per_task import (
+    all_within,
+    check_bounds,
+    checked_values,
+    metric_sample,
+    task_order,
+)
 from receiptstats.stats.results import estimate_columns
 from receiptstats.stats.sample import Sample
 from receiptstats.tables import as_table, encode, numbers, require
@@ -77,7 +84,7 @@ def infer(
         `p_value`, `n_tasks`, `n_dropped`, the choices made, and the table's labels and counts
         of lost runs. Where no interval exists, its ends and the p-value are NaN.
     """
-    if not isinstance(values, pd.DataFrame) and bounds is None and _is_pair_of_numbers(metric):
+    if not isinstance(values, pd.DataFrame) and bounds is None and _holds_no_name(metric):
         metric, bounds = None, check_bounds(metric)  # infer(values, (0, 1))
     analysis = Analysis(method, level, alternative, scope, rng, n_resamples)
     if not isinstance(values, pd.DataFrame):
@@ -136,7 +143,7 @@ def _facts(table: pd.DataFrame) -> dict[str, Any]:
     return facts | {name: int(np.nansum(numbers(table, name))) for name in _COUNTS if name in table}
 
 
-def _is_pair_of_numbers(metric: object) -> bool:
+def _holds_no_name(metric: object) -> bool:
     return isinstance(metric, tuple | list) and not any(isinstance(end, str) for end in metric)
 
 
@@ -149,6 +156,10 @@ def _array_sample(
     values: ArrayLike, name: str, bounds: Bounds | None, missing: Missing
 ) -> tuple[Sample, int]:
     """The values as a sample, and how many were dropped."""
+    bounds = None if bounds is None else check_bounds(bounds)
+    is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64
+    if is_plain and missing is None and all_within(np.asarray(values), bounds):
+        return Sample(np.sort(values)[None], bounds), 0
     try:
         column = pd.Series(values, copy=False)
     except (TypeError, ValueError) as error:
@@ -162,7 +173,6 @@ def _array_sample(
         table = as_table(table, ["task"], "per-task")
         task_order(table)
     is_rate = bounds is None and column.dtype.kind == "b"
-    bounds = None if bounds is None else check_bounds(bounds)
     checked = checked_values(table, name, (0.0, 1.0) if is_rate else bounds, missing)
     kept = np.sort(checked[~np.isnan(checked)])
     return Sample(kept[None], bounds, is_rate), len(checked) - len(kept)
@@ -175,4 +185,20 @@ def _row(metric: str, sample: Sample, n_dropped: int, analysis: Analysis) -> dic
 
 
 def _as_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows)
+    # On a small study, pandas' search for each column's type would cost more than the statistics.
+    names = tuple(dict.fromkeys(name for row in rows for name in row))
+    columns = {}
+    for at, name in enumerate(names):
+        cells = tuple(row.get(name) for row in rows)
+        if all(isinstance(cell, str) for cell in cells):
+            columns[at] = _text(cells).array.copy()
+        else:
+            columns[at] = np.array(cells) if isinstance(cells[0], int | float) else list(cells)
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
+    frame.columns = _text(names).copy(deep=True)
+    return frame
+
+
+@lru_cache(maxsize=256)
+def _text(cells: tuple[str, ...]) -> pd.Index:
+    return pd.Index(list(cells))

@@ -44,14 +44,15 @@ def estimate_means(sample: Sample, analysis: Analysis, null: float = 0.0) -> Est
 def _family(sample: Sample, seen: Moments, analysis: Analysis, null: float) -> Tails:
     n_tasks, mean, error, _ = seen
     size, tail = effective_tasks(sample, n_tasks), analysis.tail
-    flat = error * np.sqrt(n_tasks) <= resolution(sample, mean)
+    rounding = resolution(sample, mean)
+    flat = error * np.sqrt(n_tasks) <= rounding
     if analysis.method == "t":
         tails = student(mean, error, n_tasks - 1, tail, null)
     elif analysis.method == "calibrated":
         tails = _calibrated(sample, seen, size, tail, null)
     else:
         tails = resample(sample, analysis, null, _RESAMPLERS[analysis.method])
-        flat |= tails.high <= tails.low
+        flat |= tails.high - tails.low <= rounding / n_tasks
     # Where all tasks agree, only the bounds can say how far off the mean may be.
     if flat.any() and not np.isinf(sample.limits).all():
         from_bounds = unseen(mean, room_within(sample.limits, mean), (size, size), tail, null)

@@ -90,14 +90,15 @@ def metric_sample(
         rows, tasks, values = rows[kept], tasks[kept], values[kept]
     if "n_dropped" in table:
         n_dropped += int(_largest(numbers(table, "n_dropped")))
-    sources = [name for name in ("mean_a", "mean_b") if metric == "effect" and name in table]
+    # Where arm b's mean is far larger than arm a's, so is the effect, which then sets the scale.
+    has_source = metric == "effect" and "mean_a" in table and table["mean_a"].dtype.kind == "f"
     sample = Sample(
         values[None],
         bounds,
         is_rate,
         n_runs=_n_runs(table, rows, metric) if is_rate else None,
         noise=_noise(table, rows, metric) if scope == "fixed" else (),
-        magnitude=max((_largest(numbers(table, name)[rows]) for name in sources), default=0.0),
+        magnitude=_largest(numbers(table, "mean_a")[rows]) if has_source else 0.0,
     )
     return TaskSample(sample, tasks, n_dropped)
 
@@ -108,6 +109,8 @@ def checked_values(
     """A column's finite values within their bounds; NaN only where a blank is to be left out."""
     check_missing(missing)
     values = numbers(table, metric)
+    if all_within(values, bounds):
+        return values
     blank = np.isnan(values)
     if blank.any():
         if missing is not None and missing != "drop":
@@ -128,6 +131,13 @@ def checked_values(
     problem = f"Column {metric!r} lies outside its bounds [{floor:g}, {ceiling:g}]"
     _refuse(table, outside, problem, "Correct the values, or pass the right bounds=.")
     return np.minimum(np.maximum(values, floor), ceiling)
+
+
+def all_within(values: Floats, bounds: Bounds | None) -> bool:
+    """Whether there are values, and none is blank, infinite or out of bounds."""
+    floor, ceiling = bounds or (-np.inf, np.inf)
+    least, most = values.min(initial=np.inf), values.max(initial=-np.inf)
+    return bool(floor <= least <= most <= ceiling and -np.inf < least and most < np.inf)
 
 
 def check_bounds(bounds: object) -> Bounds:
@@ -180,7 +190,7 @@ def _noise(table: pd.DataFrame, rows: Ints, metric: str) -> tuple[RunNoise, ...]
 
 
 def _largest(values: Floats) -> float:
-    return float(np.fmax.reduce(np.abs(values), initial=0.0))
+    return float(np.abs(values).max(where=np.isfinite(values), initial=0.0))
 
 
 def _refuse(table: pd.DataFrame, wrong: Bools, problem: str, way_out: str) -> None:

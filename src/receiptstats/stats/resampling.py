@@ -10,7 +10,7 @@ from receiptstats.stats.analysis import Analysis
 from receiptstats.stats.moments import ROUNDING, units
 from receiptstats.stats.sample import Sample, Tails
 
-_BATCH = 2**16  # random numbers held at once
+_BATCH = 2**15  # random numbers held at once
 
 
 class Tasks(NamedTuple):

@@ -1,0 +1,193 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from benchmarks.calibration import coverage, studies, wrong_passes
+from benchmarks.designs import BEYOND, GRID, regression
+from receiptstats import ReceiptsError
+from receiptstats.stats.analysis import Analysis
+from receiptstats.stats.means import estimate_means
+from receiptstats.stats.sample import Estimates, Sample
+
+METHODS = ["calibrated", "t", "bootstrap", "bca", "permutation"]
+SIDES = ["two-sided", "greater", "less"]
+SLEEP = np.subtract(
+    [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0, 2],
+    [1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4],
+)
+
+
+def one(values, method="calibrated", alternative="two-sided", null=0.0, level=0.95, **facts):
+    sample = Sample(np.array([values], dtype=float), **facts)
+    found = estimate_means(sample, Analysis(method, level, alternative, n_resamples=999), null)
+    return Estimates(*(column[0] for column in found))
+
+
+def test_t_matches_r_on_the_sleep_data():
+    assert one(SLEEP, "t") == pytest.approx((-1.58, -2.4598858, -0.7001142, 0.002833), abs=2e-7)
+
+
+@pytest.mark.parametrize("alternative", SIDES)
+@pytest.mark.parametrize("null", [-3, -1, 0])
+def test_t_matches_scipy(alternative, null):
+    test = stats.ttest_1samp(SLEEP, null, alternative=alternative)
+    expected = (*test.confidence_interval(0.9), test.pvalue)
+    assert one(SLEEP, "t", alternative, null, 0.9)[1:] == pytest.approx(expected)
+
+
+def test_calibrated_solves_its_equation_on_the_skewed_side_and_is_t_on_the_other():
+    x = np.random.default_rng(0).lognormal(size=30)
+    m, d = x.mean(), x - x.mean()
+    g, t = (d**3).sum() / (d**2).sum(), stats.t.ppf(0.975, 29)
+    high = optimize.brentq(
+        lambda u: 30 * (u - m) ** 2 - t**2 * (x.var(ddof=1) + g * (u - m)), m, 99
+    )
+    assert one(x)[1:3] == pytest.approx((m - t * stats.sem(x), high))
+    assert one(-x)[1:3] == pytest.approx((-high, t * stats.sem(x) - m))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n", [5, 500])
+def test_no_successes_give_clopper_and_pearsons_limit(method, n):
+    exact = stats.binomtest(0, n).proportion_ci()
+    assert one([0] * n, method, is_rate=True)[1:3] == pytest.approx(exact)
+
+
+def test_one_success_does_not_lower_the_upper_limit():
+    assert one([1 / 8] + [0] * 29, is_rate=True).high > one([0] * 30, is_rate=True).high
+
+
+@pytest.mark.parametrize("bounds", [(0, 1), (-1, 1)])
+def test_one_tiny_value_does_not_collapse_the_interval_of_tied_tasks(bounds):
+    assert one([1e-6] + [0] * 29, bounds=bounds).high >= 1 - 0.025 ** (1 / 30)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("values", [[3.0], [2.0] * 30, [0.0] * 9, [0.1 + 0.2, 0.3] * 9])
+def test_no_interval_without_spread_or_bounds(method, values):
+    found = one(values, method)
+    assert found.estimate == pytest.approx(values[0])
+    assert np.isnan(found[1:]).all()
+
+
+@pytest.mark.parametrize("method", [*METHODS, "wilson"])
+@pytest.mark.parametrize("alternative", SIDES)
+def test_one_task_has_no_interval(method, alternative):
+    assert np.isnan(one([0.5], method, alternative, null=-1, is_rate=True)[1:]).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_what_rounding_leaves_of_a_difference_is_no_spread(method):
+    values, share = [0.1 + 0.2 - 0.3, 0, 1e-16] * 10, 1 - 0.025 ** (1 / 30)
+    assert one(values, method, bounds=(-1, 1))[1:] == pytest.approx((-share, share, 1))
+    assert np.isnan(one(values, method, magnitude=0.3).p_value)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("scale", [2.0**-1000, 2.0**-400, 2.0**400, 2.0**1020])
+def test_the_unit_does_not_matter(method, scale):
+    *ends, p_value = one(SLEEP * scale, method)
+    assert (*np.divide(ends, scale), p_value) == pytest.approx(one(SLEEP, method))
+
+
+@pytest.mark.parametrize("values", [[1, np.inf], [np.inf, -np.inf, 0], [-np.inf]])
+def test_an_infinite_value_is_refused(values):
+    with pytest.raises(ReceiptsError, match="infinite"):
+        one(values)
+
+
+def random_sample(rng, kind):
+    n = rng.integers(2, 40)
+    if kind == "scores":
+        return rng.exponential(size=min(n, 12)) - 0.5, {}
+    if kind == "differences":
+        return rng.integers(-4, 5, n) / 4 * (rng.random(n) < rng.random()), {"bounds": (-1, 1)}
+    runs = rng.integers(1, 6, (1, n)) * 1.0
+    shares = rng.binomial(runs[0].astype(int), rng.random() ** 3) / runs[0]
+    return shares[:12], {"is_rate": True, "weights": runs[:, :12]}
+
+
+@pytest.mark.parametrize("alternative", SIDES)
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [(m, k) for m in METHODS for k in ("scores", "differences", "rates")] + [("wilson", "rates")],
+)
+def test_the_p_value_agrees_with_the_interval(method, kind, alternative):
+    rng = np.random.default_rng(1)
+    for _ in range(12):
+        values, facts = random_sample(rng, kind)
+        _, low, high, _ = one(values, method, alternative, level=0.9, **facts)
+        assert low < high
+        tested = {"two-sided": [low, high], "greater": [low], "less": [high]}[alternative]
+        beside = [end + step for end in tested if np.isfinite(end) for step in (-1e-7, 1e-7)]
+        for null in [0.0, *beside]:
+            found = one(values, method, alternative, null, 0.9, **facts)
+            assert (found.p_value < 0.1) == (not found.low <= null <= found.high)
+
+
+@pytest.mark.parametrize("method", [*METHODS, "wilson"])
+def test_rows_with_absent_tasks_equal_each_row_alone(method):
+    rng = np.random.default_rng(2)
+    values, runs = rng.integers(0, 3, (6, 12)) / 2, rng.integers(1, 4, (6, 12)) * 2.0
+    values[rng.random(values.shape) < 0.3] = np.nan
+    values[0], values[1, 1:] = np.nan, np.nan
+    sample = Sample(values, is_rate=True, weights=runs)
+    together = np.array(estimate_means(sample, Analysis(method, n_resamples=999)))
+    for at, has in enumerate(~np.isnan(values)):
+        alone = one(values[at, has], method, is_rate=True, weights=runs[[at]][:, has])
+        np.testing.assert_allclose(together[:, at], alone)
+
+
+def test_many_rows_match_scipy_across_blocks():
+    values = np.random.default_rng(0).normal(size=(700, 100))
+    found = estimate_means(Sample(values), Analysis("t"))
+    np.testing.assert_allclose(found.p_value, stats.ttest_1samp(values, 0, axis=1).pvalue)
+
+
+def test_the_run_weighted_error_is_the_cluster_robust_one():
+    # Tasks of 2, 4 and 6 runs with 2, 1 and 3 successes: residual sums 1, −1 and 0 about 1/2.
+    found = one([1, 0.25, 0.5], "t", weights=np.array([[2.0, 4, 6]]))
+    error = np.sqrt(3 / 2 * 2) / 12
+    assert found[:3] == pytest.approx((0.5, *stats.t.interval(0.95, 2, 0.5, error)))
+
+
+@pytest.mark.parametrize("chance", [0, 0.03, 0.5, 1])
+def test_wilson_matches_inspect(chance):
+    scorer = pytest.importorskip("inspect_ai.scorer")
+    rng = np.random.default_rng(3)
+    runs = rng.integers(1, 8, 25)
+    wins = rng.binomial(runs, chance ** rng.exponential(size=25))
+    scores = [
+        scorer.SampleScore(score=scorer.Score(value=int(run < won)), sample_metadata={"task": task})
+        for task, (won, n) in enumerate(zip(wins, runs, strict=True))
+        for run in range(n)
+    ]
+    theirs = scorer.ci_wilson(cluster="task")(scores)
+    ours = one(wins / runs, "wilson", is_rate=True, weights=runs[None] * 1.0)
+    assert ours[1:3] == pytest.approx((theirs["lower"], theirs["upper"]), abs=1e-8)
+
+
+def test_wilson_refuses_a_difference():
+    with pytest.raises(ReceiptsError, match="rate of a yes/no"):
+        one([0, 1, -1], "wilson", bounds=(-1, 1))
+
+
+@pytest.mark.parametrize("design", GRID, ids=lambda design: design.name)
+def test_the_default_meets_its_marks_at_30_tasks(design):
+    sample = studies(design, 30, 4000)
+    covered, width = coverage(sample, design.truth)
+    assert covered >= 0.92
+    assert not design.regular or width <= 1.06 * coverage(sample, design.truth, "t")[1]
+
+
+@pytest.mark.parametrize("design", [d for d in BEYOND if "tenth" in d.name], ids=lambda d: d.name)
+def test_the_default_holds_when_a_few_tasks_have_most_runs(design):
+    assert coverage(studies(design, 30, 4000), design.truth)[0] >= 0.92
+
+
+@pytest.mark.parametrize(
+    ("margin", "noise", "runs", "offset", "n_tasks"),
+    [(0.02, "none", 1, 0.25, 200), (0.02, "slight", 8, 0, 50), (0.05, "Beta(.1,.1)", 8, 0.5, 30)],
+)
+def test_a_change_worse_by_the_margin_seldom_passes(margin, noise, runs, offset, n_tasks):
+    assert wrong_passes(regression(margin, noise, runs, offset), n_tasks, 6000)[0] <= 0.05
