@@ -1,8 +1,10 @@
 """JSON and JSON Lines, decoded into just the fields that a reader needs."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,7 +17,9 @@ T = TypeVar("T")
 
 _OUTLINE = dict[str, msgspec.Raw] | list[msgspec.Raw] | str | float | bool | None
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_FIRST_LINE = re.compile(rb"\s*([^\n]*)")
+_TEXT = re.compile(rb"\S")
+_WHOLE_FLOAT = re.compile(r"\.0[,\]}]")
+_HEAD_BYTES = 2**17
 _WAY_OUT = "Repair the file, or move it away if it is no log."
 
 
@@ -50,29 +54,29 @@ class Document:
             yield from enumerate(listed, 1)
             return
         where = str(self.source)
-        for number, line in enumerate(self._data.split(b"\n"), 1):
-            if line and not line.isspace():
+        for number, line in enumerate(io.BytesIO(self._data), 1):
+            if not line.isspace():
                 yield number, decode(line, shape, f"Line {number} of {where}")
 
     def _outline(self) -> Any:
-        start = _FIRST_LINE.match(self._data)
-        assert start  # The pattern matches anything.
-        line = start[1].rstrip()
-        if not line:
+        data = self._data
+        start = _TEXT.search(data)
+        if not start:
             raise ReceiptsError(f"{self.source} is empty. {_WAY_OUT}")
-        has_more = len(self._data) - start.end() > 1
-        if line.startswith(b"{") and line.endswith(b"}") and has_more:
-            try:
-                first = decode(line, _OUTLINE, self.source)
-            except ReceiptsError:
-                pass  # The object goes on below, or is reported below.
-            else:
-                self._on_lines = bool(self._data[start.end() :].strip())
+        end = data.find(b"\n", start.start())
+        # A failure on either of these quick ways is found again, and reported, below.
+        with suppress(ValueError, RecursionError):
+            if start[0] == b"[":
+                head = data[start.end() : start.end() + _HEAD_BYTES].decode(errors="ignore")
+                return [json.JSONDecoder().raw_decode(head.lstrip())[0]]
+            if end > 0 and data[:end].rstrip().endswith(b"}") and _TEXT.search(data, end):
+                first = decode(data[:end], _OUTLINE, self.source)
+                self._on_lines = True
                 return first
         try:
-            return _decoder(_OUTLINE).decode(self._data)
+            return _decoder(_OUTLINE).decode(data)
         except (msgspec.DecodeError, RecursionError):
-            self._parsed = _python_json(self._data, self.source)
+            self._parsed = _python_json(data, self.source)
             return self._parsed
 
 
@@ -86,10 +90,18 @@ def decode(data: bytes, shape: Any, where: object) -> Any:
 
 def canonical(value: Any) -> str:
     """JSON text that is the same for equal values."""
-    return _encode_sorted(value).decode()
+    text = _encode_sorted(value).decode()
+    if ".0" in text and _WHOLE_FLOAT.search(text):
+        return _encode_sorted(_decode_numbers(text)).decode()
+    return text
+
+
+def _number(text: str) -> float:
+    return int(text[:-2]) if text.endswith(".0") else float(text)
 
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_decode_numbers = msgspec.json.Decoder(float_hook=_number).decode
 
 
 @cache

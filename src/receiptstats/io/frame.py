@@ -10,6 +10,7 @@ import pyarrow as pa
 from receiptstats.errors import ReceiptsError, show, some
 from receiptstats.io.arms import distinct_names
 from receiptstats.io.request import column_option
+from receiptstats.io.sources import Source
 from receiptstats.io.tabular.names import KEYS, YES_NO
 
 TEXT = pa.large_string()
@@ -17,6 +18,8 @@ AGENT_TIMEOUT = "AgentTimeoutError"  # Harbor's word for an agent that ran out o
 _FULL_REWARD = 1 - 1e-6  # the tolerance of tau-bench and tau2
 # A file that lacks one of these would read as all blank, and a blank signal or verdict is a no.
 _SHARED = {*KEYS, *YES_NO, "time"} - {"ok", "timeout", "missing", "steps_unknown"}
+
+_PLAIN = (pa.int64(), pa.float64(), pa.bool_())
 
 Columns = dict[str, Any]  # Arrow arrays, all of one length
 
@@ -26,9 +29,12 @@ class Part:
     """The rows of one table file, or of all the logs."""
 
     columns: Columns
-    name: str
-    arm_names: tuple[str, ...]
+    source: Source
     named: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.source)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -50,6 +56,10 @@ def verdicts(reward: Any, scored: Any) -> Any:
 
 
 def _to_pandas(name: str, column: Any, text: Any) -> Any:
+    if not column.null_count and column.type in _PLAIN:
+        chunks = getattr(column, "chunks", [column])
+        # A copy: Arrow lends its memory read-only, and users write to their tables.
+        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
     if column.type == TEXT and hasattr(text, "__from_arrow__"):
         return text.__from_arrow__(column)
     if column.null_count and pa.types.is_boolean(column.type):
@@ -60,7 +70,6 @@ def _to_pandas(name: str, column: Any, text: Any) -> Any:
         return np.full(len(column), np.nan)
     if pa.types.is_temporal(column.type):
         return column.to_pandas()
-    # Arrow lends its memory read-only, and users write to their tables.
     return np.require(column.to_numpy(zero_copy_only=False), requirements="W")
 
 
@@ -72,7 +81,7 @@ def _with_arms(parts: list[Part]) -> list[Part]:
     taken = {
         arm for p in parts if "arm" in p.columns for arm in p.columns["arm"].unique().to_pylist()
     }
-    candidates = [part.arm_names for part in nameless] + [(arm,) for arm in taken if arm]
+    candidates = [part.source.arm_names() for part in nameless] + [(arm,) for arm in taken if arm]
     names = iter(distinct_names(candidates))
     return [
         part

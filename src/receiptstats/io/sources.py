@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import os
 import sys
 import tarfile
 import zlib
@@ -24,7 +25,7 @@ else:
     from backports import zstd
     from backports.zstd import zipfile
 
-__all__ = ["COMPRESSIONS", "Source", "check_size", "on_disk", "read_whole", "reading", "zipfile"]
+__all__ = ["COMPRESSIONS", "Source", "check_size", "on_disk", "reading", "zipfile"]
 
 MAX_BYTES = 2 * 1024**3  # of one file, uncompressed
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
@@ -62,15 +63,14 @@ class Source:
 
     def __post_init__(self) -> None:
         name = self.path.name
-        last = self.path.suffix.lower()
+        last = name[name.rfind(".") :].lower()
         self.compression = last if last in COMPRESSIONS else ""
         name = name[: len(name) - len(self.compression)]
         stem, dot, suffix = name.rpartition(".")
         self.stem, self.suffix = (stem, dot + suffix.lower()) if stem else (name, "")
 
     def __str__(self) -> str:
-        here = Path.cwd()
-        return str(self.path.relative_to(here) if self.path.is_relative_to(here) else self.path)
+        return str(self.path).removeprefix(os.getcwd() + os.sep)  # noqa: PTH109
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -84,12 +84,20 @@ class Source:
 
     def content(self) -> bytes:
         check_size(self, self.size)
-        with self.open() as stream:
-            return read_whole(self, stream, 0 if self.compression else self.size)
+        if self.compression or not self.size:  # A pipe has no size either.
+            with self.open() as stream:
+                return _read_whole(self, stream)
+        try:
+            with self.opener() as stream:
+                return stream.read()
+        except _UNREADABLE as error:
+            raise _cannot_read(self, error) from error
 
     def utf8(self) -> bytes:
         """The file's text as the parsers take it: UTF-8, with no byte-order mark."""
         data = self.content()
+        if self.encoding == "utf-8" and data.isascii():
+            return data
         try:
             text = data.decode(self.encoding)
         except UnicodeError as error:
@@ -137,16 +145,20 @@ def reading(what: object) -> Iterator[None]:
     try:
         yield
     except _UNREADABLE as error:
-        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
-        raise ReceiptsError(
-            f"Cannot read {what}: {cause}. Check that it is whole, and that you may read it."
-        ) from error
+        raise _cannot_read(what, error) from error
 
 
-def read_whole(what: object, stream: IO[bytes], expected: int) -> bytes:
+def _cannot_read(what: object, error: Exception) -> ReceiptsError:
+    cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+    return ReceiptsError(
+        f"Cannot read {what}: {cause}. Check that it is whole, and that you may read it."
+    )
+
+
+def _read_whole(what: object, stream: IO[bytes]) -> bytes:
     """All of a stream, given up as soon as it passes the limit."""
     chunks, total = [], 0
-    while chunk := stream.read(max(expected - total, 2**18)):
+    while chunk := stream.read(2**20):
         total += len(chunk)
         check_size(what, total)
         chunks.append(chunk)

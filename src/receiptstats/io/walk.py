@@ -39,7 +39,7 @@ def find(paths: Iterable[str | os.PathLike[str]], encoding: str, stack: ExitStac
                     f"There is no file or folder {given}.{did_you_mean(path.name, others)}"
                 )
             if path.is_dir():
-                files = _candidates(list(_folder(path, encoding, frozenset())))
+                files = _candidates(list(_folder(path, encoding, ())))
             else:
                 files = [on_disk(path, encoding, named=True)]
         for file in files:
@@ -49,22 +49,24 @@ def find(paths: Iterable[str | os.PathLike[str]], encoding: str, stack: ExitStac
     return list(found.values())
 
 
-def _folder(folder: Path, encoding: str, above: frozenset[Path]) -> Iterator[Source]:
-    real = folder.resolve()
-    if real in above:  # a link that leads back up
-        return
+def _folder(folder: Path, encoding: str, above: tuple[Path, ...]) -> Iterator[Source]:
+    """`above` holds the targets of the links that led here, so that a loop of links ends."""
     with reading(folder), os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
         if _is_hidden(entry.name):
             continue
         path = folder / entry.name
-        if entry.is_dir():
-            yield from _folder(path, encoding, above | {real})
-        elif entry.is_file():
-            yield on_disk(path, encoding, named=False)
-        elif entry.is_symlink():  # A broken link to a log must fail when it is read.
-            yield Source(path, partial(io.FileIO, path), 0, encoding, named=False)
+        if not entry.is_dir():
+            if entry.is_file() or entry.is_symlink():  # A broken link fails when it is read.
+                size = entry.stat().st_size if entry.is_file() else 0
+                yield Source(path, partial(io.FileIO, entry.path), size, encoding, named=False)
+        elif not entry.is_symlink():
+            yield from _folder(path, encoding, above)
+        elif (target := path.resolve()) not in above and not folder.resolve().is_relative_to(
+            target
+        ):
+            yield from _folder(path, encoding, (*above, target))
 
 
 def _members(archive: Source, stack: ExitStack) -> list[Source]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from receiptstats.errors import ReceiptsError, show, some
+from receiptstats.errors import ReceiptsError, some
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run
 from receiptstats.io.logs.scores import flat, rewards
@@ -25,7 +25,6 @@ _KEYS = {
 _SCORES = ("verified", "reward", "score", "scores", "success", "correct", "passed", "resolved")
 _FACTS = ("timeout", "error", "cost", "tokens", "seconds", "stop_reason")
 _MAPPABLE = ("arm", "task", "run", "messages", "reward", "verified", *_FACTS)
-_ROLES = (None, "system", "developer", "user", "assistant", "tool", "function")
 
 
 class _Facts(msgspec.Struct, gc=False):
@@ -94,12 +93,6 @@ def _line(source: Source, number: int, record: dict[str, Any], request: Request)
     except msgspec.ValidationError as error:
         raise ReceiptsError(f"Line {number} of {source} is no conversation: {error}.") from error
     messages = facts.messages or []
-    for message in messages:
-        if message.role not in _ROLES or not (message.role or message.type):
-            raise ReceiptsError(
-                f"Line {number} of {source} has a message with the role {show(message.role)}."
-                f" The roles are {some(_ROLES[1:], limit=6)}."
-            )
     fields = {
         name: _label(value) for name, value in record.items() if not isinstance(value, list | dict)
     }
@@ -113,7 +106,7 @@ def _line(source: Source, number: int, record: dict[str, Any], request: Request)
     asked = {name: value for name, value in mapped.items() if name in ("reward", "verified")}
     scores = flat({name: record[name] for name in _SCORES if name in record})
     scores |= {name: record[name] for name in request.scores if name in fields}
-    return _Line(number, _run(task, run, facts), messages, asked or scores, fields)
+    return _Line(number, _run(source, task, run, facts), messages, asked or scores, fields)
 
 
 def _label(value: Any) -> str | None:
@@ -130,11 +123,11 @@ def _key(ours: str, fields: dict[str, str | None], request: Request) -> str | No
     return next((fields[name] for name in _KEYS[ours] if fields.get(name) is not None), None)
 
 
-def _run(task: str | None, run: str | None, facts: _Facts) -> Run:
+def _run(source: Source, task: str | None, run: str | None, facts: _Facts) -> Run:
     return Run(
         task,
         int(run) if run and run.isdecimal() and len(run) < 19 and run == str(int(run)) else run,
-        to_steps(facts.messages) if facts.messages else None,
+        to_steps(facts.messages, source) if facts.messages else None,
         timeout=facts.timeout,
         error=str(facts.error) if facts.error else None,
         cost=facts.cost,

@@ -45,7 +45,7 @@ def log_table(arms: list[Arm], request: Request) -> Part:
     keys, facts = _key_columns(_keys(arms, request)), _facts(arms, runs)
     has_steps = any(run.steps is not None for run in runs)
     columns = _events(keys, facts, runs) if has_steps else keys | facts
-    return Part(columns, str(arms[0].source), (), named=True)
+    return Part(columns, arms[0].source, named=True)
 
 
 def _keys(arms: list[Arm], request: Request) -> list[_Key]:

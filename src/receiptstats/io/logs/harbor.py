@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -105,12 +106,14 @@ def join(files: list[Any], request: Request) -> list[Arm]:
     jobs = {file.source.path.parent: file for file in files if isinstance(file, _Job)}
     trajectories = {file.key: file for file in files if isinstance(file, atif.Trajectory)}
     groups = defaultdict(list)
+    by_job = defaultdict(list)
     for trial in trials:
+        by_job[trial.job].append(trial)
         trial.run.steps = _steps(trial, trajectories)
         groups[_identity(trial)].append(trial)
     arms = {identity: _arm(identity[0], group, request) for identity, group in groups.items()}
     for folder, job in jobs.items():
-        _add_missing(job, [trial for trial in trials if trial.job == folder], arms)
+        _add_missing(job, by_job[folder], arms)
     # What remains in a job belongs to a trial that never finished, or to a subagent.
     taken = {*jobs, *(trial.job for trial in trials if trial.source.stem == "result")}
     loose = {key: file for key, file in trajectories.items() if taken.isdisjoint(key.parents[2:5])}
@@ -123,7 +126,7 @@ def _trial(source: Source, result: _Result) -> _Trial:
     usages = [stage.agent_result for stage in stages if stage.agent_result]
     usages = usages[:1] if result.agent_result else usages
     start, end = result.started_at, result.finished_at
-    job = source.path.parent.parent if source.stem in ("result", "results") else source.path.parent
+    job = _folder(source.path.parts[: -2 if source.stem in ("result", "results") else -1])
     agent, model = result.agent_info.name, result.agent_info.model_info
     run = Run(
         result.task_name,
@@ -149,6 +152,13 @@ def _trial(source: Source, result: _Result) -> _Trial:
     )
 
 
+@lru_cache
+def _folder(parts: tuple[str, ...]) -> Path:
+    """One object for all the trials of a job: paths are slow to make and to compare."""
+    return Path(*parts)
+
+
+@lru_cache
 def _labels(job: Path, agent: str, model: str | None, dataset: str | None) -> dict[str, str | None]:
     folders = {"job": job.name, "folder": job.parent.name}
     return {"agent": agent, "model": model, "dataset": dataset, **folders}
@@ -156,8 +166,9 @@ def _labels(job: Path, agent: str, model: str | None, dataset: str | None) -> di
 
 def _identity(trial: _Trial) -> tuple[Path, str, str]:
     """What the trials of one arm share. Two jobs are one arm only within a submission."""
-    if _SUBMISSION.fullmatch(trial.job.parent.name):
-        return trial.job.parent, trial.agent, ""
+    above = _folder(trial.job.parts[:-1])
+    if _SUBMISSION.fullmatch(above.name):
+        return above, trial.agent, ""
     return trial.job, trial.agent, trial.settings
 
 
@@ -200,8 +211,8 @@ def _add_missing(job: _Job, trials: list[_Trial], arms: dict[Any, Arm]) -> None:
     for identity, own in by_agent.items():
         if left or len(own) > share:
             raise ReceiptsError(
-                f"{job.source} declares {job.declared} trials, of which {len(trials)} exist, and does "
-                "not say whose the others are. Finish the job, or name the trials' folders."
+                f"{job.source} declares {job.declared} trials and has {len(trials)}, but does not "
+                "say whose the others are. Finish the job, or name the trials' folders."
             )
         for run in unnamed_missing(job.source, share - len(own)):
             run.labels = own[0].run.labels

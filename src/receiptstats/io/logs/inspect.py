@@ -90,10 +90,10 @@ def parse(source: Source, document: Document | None, request: Request) -> Arm:
     if document is None:
         with reading(source), _open(source) as archive:
             log = _header(source, archive)
-            read = [_run(sample) for sample in _samples(source, archive)]
+            read = [_run(source, sample) for sample in _samples(source, archive)]
     else:
         log = document.whole(_Log)
-        read = [_run(sample) for sample in log.samples or ()]
+        read = [_run(source, sample) for sample in log.samples or ()]
     if not read and (log.status == "success" or (log.results and log.results.completed_samples)):
         raise ReceiptsError(
             f"{source} has totals but no samples. Leave it out, or run the evaluation again "
@@ -149,7 +149,7 @@ def _samples(source: Source, archive: zipfile.ZipFile) -> Iterator[_Sample]:
         yield _member(source, archive, name, _Sample)
 
 
-def _run(sample: _Sample) -> tuple[Run, dict[str, Any]]:
+def _run(source: Source, sample: _Sample) -> tuple[Run, dict[str, Any]]:
     for message in sample.messages or ():
         if sample.attachments:
             message.content = _attached(message.content, sample.attachments)
@@ -166,7 +166,7 @@ def _run(sample: _Sample) -> tuple[Run, dict[str, Any]]:
     run = Run(
         str(sample.id),
         sample.epoch,
-        to_steps(sample.messages) if sample.messages else None,
+        to_steps(sample.messages, source) if sample.messages else None,
         timeout=sample.limit is not None,
         error=(sample.error.message or "error") if sample.error else None,
         cost=total(usage.total_cost for usage in usages),

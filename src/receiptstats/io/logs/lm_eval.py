@@ -12,7 +12,7 @@ import msgspec
 from receiptstats.errors import ReceiptsError, some
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run, check_declared, never_finished, unnamed_missing
-from receiptstats.io.logs.scores import choose
+from receiptstats.io.logs.scores import choose, number
 from receiptstats.io.request import JOINER, Request
 from receiptstats.io.sources import Source, path_names
 
@@ -54,10 +54,12 @@ def parse(source: Source, document: Document, request: Request) -> Any:
                 "Remove one. (Old versions log no filter's name: run a newer one.)"
             )
         metrics = item.get("metrics")
-        for metric in map(str, metrics) if isinstance(metrics, list) else item.keys() - _FIELDS:
+        if not isinstance(metrics, list):  # Older versions do not list them.
+            metrics = [name for name in item.keys() - _FIELDS if not name.endswith("_hash")]
+        for metric in map(str, metrics):
             # Lists are the makings of a corpus-level metric, such as F1: an item has no such score.
-            if isinstance(value := item.get(metric), int | float):
-                scores[f"{metric},{filter}"][str(doc)] = value * 1.0
+            if (value := number(item.get(metric))) is not None:
+                scores[f"{metric},{filter}"][str(doc)] = value
     short = {name: name.rpartition(",")[0] for name in scores}
     chosen = choose(source, sorted(scores), request, short)
     rewards = dict.fromkeys(doc for doc, _ in seen) | (scores[chosen] if chosen else {})

@@ -43,17 +43,17 @@ def rewards(
     """The chosen score of each run as a number; None where a run has none."""
     given = [(name, value) for run in scores for name, value in run.items() if value is not None]
     # A score that is never a number, such as a judge's explanation, is not worth asking about.
-    usable = [name for name, value in given if _number(value) is not None]
+    usable = [name for name, value in given if number(value) is not None]
     chosen = choose(where, sorted(set(usable or (name for name, _ in given))), request)
     values = [None if chosen is None else run.get(chosen) for run in scores]
-    numbers = [_number(value) for value in values]
-    for value, number in zip(values, numbers, strict=True):
-        if number is None and value is not None:
+    numbers = [number(value) for value in values]
+    for value, converted in zip(values, numbers, strict=True):
+        if converted is None and value is not None:
             raise ReceiptsError(
                 f"The score {show(chosen)} in {where} is {show(value)}, which is no number, yes or "
                 f"no, or grade (C, P, I, N). Choose another, or {option('score', NO_SCORE)}."
             )
-    return [None if number is None or math.isnan(number) else number for number in numbers]
+    return [None if value is None or math.isnan(value) else value for value in numbers]
 
 
 def flat(scores: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def flat(scores: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _number(value: Any) -> float | None:
+def number(value: Any) -> float | None:
     if isinstance(value, str):
         value = _GRADES.get(value, _WORDS.get(value.lower(), value))
     try:

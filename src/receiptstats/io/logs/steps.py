@@ -5,11 +5,12 @@ meaning, so one `Message` holds any of them.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import msgspec
 
+from receiptstats.errors import ReceiptsError, show
 from receiptstats.io.document import canonical
 
 # How tools report a failure in logs that have no flag for it.
@@ -18,8 +19,7 @@ _NO_FAILURE = ('{"error": null', '{"error":null', '{"error": false', '{"error":f
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
-@dataclass(slots=True)
-class Step:
+class Step(msgspec.Struct, gc=False):
     """A tool call with its result, or, with no `tool`, a message."""
 
     tool: str | None
@@ -61,26 +61,32 @@ class Message(msgspec.Struct, gc=False):
 class _Transcript:
     def __init__(self) -> None:
         self.steps: list[Step] = []
-        self._open: list[tuple[object, Step]] = []  # the calls that have no result yet
-        self._turn = 0  # where the latest message's calls start in `_open`
-
-    def start_turn(self) -> None:
-        self._turn = len(self._open)
+        self.open: list[tuple[object, Step]] = []  # the calls that have no result yet
+        self.turn = 0  # where the latest message's calls start in `open`
 
     def call(self, call_id: object, name: str | None, arguments: Any) -> None:
         step = Step(name or "", arguments_text(arguments))
         self.steps.append(step)
-        self._open.append((call_id, step))
+        self.open.append((call_id, step))
 
     def answer(self, call_id: object, content: Any, failed: bool | None) -> None:
-        # Ids are reused, so a result belongs to the latest turn with an open call of its id.
-        for at in (*range(self._turn, len(self._open)), *reversed(range(self._turn))):
-            if call_id is None or self._open[at][0] == call_id:
-                step = self._open.pop(at)[1]
-                self._turn -= at < self._turn
-                step.text = text = words(content)
-                step.ok = not (_looks_failed(text) if failed is None else failed)
-                return
+        is_next = self.turn < len(self.open) and self.open[self.turn][0] == call_id
+        at = self.turn if is_next else self._find(call_id)
+        if at is None:
+            return
+        step = self.open.pop(at)[1]
+        self.turn -= at < self.turn
+        step.text = text = content if isinstance(content, str) else words(content)
+        if failed is None:
+            failed = text.startswith(_FAILURE) and not text.startswith(_NO_FAILURE)
+        step.ok = not failed
+
+    def _find(self, call_id: object) -> int | None:
+        """Ids are reused, so a result belongs to the latest turn with an open call of its id."""
+        for at in chain(range(self.turn, len(self.open)), reversed(range(self.turn))):
+            if call_id is None or self.open[at][0] == call_id:
+                return at
+        return None
 
     def blocks(self, content: list[Any]) -> None:
         for block in content:
@@ -98,28 +104,37 @@ class _Transcript:
                 )
 
 
-def to_steps(messages: Iterable[Message]) -> list[Step]:
+def to_steps(messages: Iterable[Message], where: object) -> list[Step]:
     """The agent's tool calls, each with its result, and its messages that call no tool."""
     transcript = _Transcript()
     for message in messages:
         role, content = message.role, message.content
         if role == "assistant":
-            _agent_turn(transcript, message)
+            if isinstance(content, str) and not (message.tool_calls or message.function_call):
+                transcript.steps.append(Step(None, None, content))
+            else:
+                _agent_turn(transcript, message)
+        elif role == "user":
+            if isinstance(content, list):
+                transcript.blocks(content)
         elif role == "tool" or role == "function":
             failed = None if message.error is None else bool(message.error)
             transcript.answer(message.tool_call_id, content, failed)
-        elif isinstance(content, list) and role == "user":
-            transcript.blocks(content)
         elif message.type == "function_call":
             transcript.call(message.call_id, message.name, message.arguments)
         elif message.type == "function_call_output":
             transcript.answer(message.call_id, message.output, None)
+        elif role not in ("system", "developer") and (role or message.type != "reasoning"):
+            raise ReceiptsError(
+                f"{where} has a message with the role {show(role or message.type)}, so it is not "
+                "known who acted. Rename it to system, user, assistant or tool."
+            )
     return transcript.steps
 
 
 def _agent_turn(transcript: _Transcript, message: Message) -> None:
     before = len(transcript.steps)
-    transcript.start_turn()
+    transcript.turn = len(transcript.open)
     if isinstance(message.content, list):
         transcript.blocks(message.content)
     for call in message.tool_calls or ():
@@ -133,10 +148,6 @@ def _agent_turn(transcript: _Transcript, message: Message) -> None:
         transcript.call(None, message.function_call.name, message.function_call.arguments)
     if len(transcript.steps) == before:
         transcript.steps.append(Step(None, text=words(message.content)))
-
-
-def _looks_failed(result: str) -> bool:
-    return result.startswith(_FAILURE) and not result.startswith(_NO_FAILURE)
 
 
 def arguments_text(arguments: Any) -> str:

@@ -75,9 +75,9 @@ class _File:
 
 def parse(source: Source, document: Document, request: Request) -> _File:
     if "task_id" in document.keys:
-        return _File(source, [_run(run) for _, run in document.records(_Simulation)], None)
+        return _File(source, [_run(source, run) for _, run in document.records(_Simulation)], None)
     results = document.whole(_Results)
-    runs = [_run(simulation) for simulation in results.simulations or ()]
+    runs = [_run(source, simulation) for simulation in results.simulations or ()]
     results.simulations = None
     return _File(source, runs, results)
 
@@ -127,14 +127,14 @@ def _arm(source: Source, names: tuple[str, ...], runs: list[Run], header: _Resul
     return Arm(source, names, runs, labels, benchmark=domain and re.split("[-_]", domain)[0])
 
 
-def _run(simulation: _Simulation) -> Run:
+def _run(source: Source, simulation: _Simulation) -> Run:
     reason = simulation.termination_reason or None
     messages = simulation.messages or []
     usages = [m.usage for m in messages if m.usage and m.role == "assistant"]
     return Run(
         str(simulation.task_id),
         simulation.trial,
-        to_steps(_agents_side(messages)) if messages else None,
+        to_steps(_agents_side(messages), source) if messages else None,
         reward=simulation.reward_info.reward if simulation.reward_info else None,
         timeout=reason in _LIMITS,
         error=reason if reason and "error" in reason else None,

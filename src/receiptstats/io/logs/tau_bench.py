@@ -38,7 +38,7 @@ def parse(source: Source, document: Document, request: Request) -> Arm:
     # The file does not name its domain, but the policy that opens each conversation does.
     policy = next((words(result.traj[0].content) for result in results if result.traj), "")
     domain = _DOMAIN.match(policy)
-    runs = [_run(result) for result in results]
+    runs = [_run(source, result) for result in results]
     return Arm(source, source.arm_names(), runs, benchmark=domain[1].lower() if domain else None)
 
 
@@ -46,13 +46,15 @@ def join(arms: list[Arm], request: Request) -> list[Arm]:
     return arms
 
 
-def _run(result: _Result) -> Run:
-    crash = result.info.error
+def _run(source: Source, result: _Result) -> Run:
+    crash, messages = result.info.error, result.traj
+    if not any(message.tool_calls for message in messages):
+        messages = list(_with_text_actions(messages))
     return Run(
         str(result.task_id),
         result.trial,
         # After a crash the harness throws the conversation away.
-        to_steps(_with_text_actions(result.traj)) if result.traj else None,
+        to_steps(messages, source) if messages else None,
         reward=result.reward,
         # Only a run that ends by itself is graded; the step cap leaves this null.
         timeout=crash is None and result.info.reward_info is None,

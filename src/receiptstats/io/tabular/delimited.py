@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -14,8 +15,10 @@ from receiptstats.io.frame import TEXT
 from receiptstats.io.request import option
 from receiptstats.io.sources import Source
 from receiptstats.io.tabular.header import SEARCHED_ROWS, header_row
+from receiptstats.io.tabular.names import KNOWN, NUMBERS, YES_NO, plain
 
 _HEAD_BYTES = 2**16
+_BLOCK_BYTES = 2**19
 _DELIMITERS = ",;\t|"
 
 
@@ -41,34 +44,55 @@ class Delimited:
         reader = csv.reader(texts[self._above :], delimiter=self.delimiter, skipinitialspace=True)
         self.header = next(reader, [])
         self._above += reader.line_num
+        self._first = next(reader, [])
+        self._is_spaced = f"{self.delimiter} " in "".join(texts[self._above - 1 : self._above])
         self._start = sum(map(len, lines[: self._above]))
 
-    def columns(self) -> list[Any]:
-        names = [str(at) for at in range(len(self.header))]
+    def columns(self, keep_text: Collection[str] | None = None) -> list[Any]:
+        """The columns as text. Given `keep_text`, others that are plain to see get their type."""
         is_quoted = self._data.find(b'"', self._start) >= 0
-        if is_quoted and self._has_loose_quotes():
+        # Arrow keeps the space after a delimiter, and lets an unclosed quote swallow rows.
+        if self._is_spaced or (is_quoted and self._data.count(b'"', self._start) % 2):
             return self._row_by_row()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self._data).slice(self._start)),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=len(self._data) > 2**20),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=is_quoted),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, TEXT),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return self._row_by_row()
-        return list(table.columns)
+        as_text = [TEXT] * len(self.header)
+        for types in [as_text] if keep_text is None else [self._types(keep_text), as_text]:
+            with suppress(pa.ArrowInvalid):
+                return self._by_arrow(types, is_quoted)
+        return self._row_by_row()
 
-    def _has_loose_quotes(self) -> bool:
-        """Arrow lets an unclosed quote swallow the rows below, and keeps one after a space."""
-        return (
-            self._data.count(b'"') % 2 == 1 or f'{self.delimiter} "'.encode() in self._data[:4096]
+    def _types(self, keep_text: Collection[str]) -> list[Any]:
+        """A guess from the first row, since typing while parsing is quickest. Arrow checks it."""
+        types = []
+        for name, value in zip_longest(map(plain, self.header), self._first, fillvalue=""):
+            is_free = name not in KNOWN and "." in value
+            if name in keep_text:
+                types.append(TEXT)
+            elif name in YES_NO:
+                types.append(pa.bool_())
+            elif name in NUMBERS and value.isdecimal():
+                types.append(None)  # integers or not, as the rest of the column shows
+            elif (name in NUMBERS or is_free) and value.lstrip("-").replace(".", "").isdecimal():
+                types.append(pa.float64())
+            else:
+                types.append(TEXT)
+        return types[: len(self.header)]
+
+    def _by_arrow(self, types: list[Any], is_quoted: bool) -> list[Any]:
+        names = [str(at) for at in range(len(types))]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(self._data).slice(self._start)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=is_quoted),
+            pyarrow.csv.ConvertOptions(
+                column_types={name: kind for name, kind in zip(names, types, strict=True) if kind},
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
         )
+        return [
+            column.cast(TEXT) if column.type == pa.string() else column for column in table.columns
+        ]
 
     def _row_by_row(self) -> list[Any]:
         """The slow way, for untidy files: it can tell what is wrong, and on which line."""

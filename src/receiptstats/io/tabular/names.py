@@ -1,6 +1,7 @@
 """What the name of a column says about its values."""
 
 import re
+from functools import lru_cache
 
 KEYS = ("arm", "task", "run", "sample", "cluster")
 COUNTERS = ("run", "sample")  # keys that are integers if every label is written as one
@@ -20,6 +21,7 @@ NUMBERS = frozenset(
 KNOWN = frozenset({*KEYS, *TEXTS, *YES_NO, *NUMBERS})
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """A header without its choice of case and spaces: " Check Pass" is check_pass."""
     if name.startswith("factor_"):  # The rest is the user's own name for the factor.

@@ -17,7 +17,9 @@ from receiptstats.io.tabular import typed
 from receiptstats.io.tabular.delimited import Delimited
 from receiptstats.io.tabular.header import expected_names
 from receiptstats.io.tabular.names import KEYS, KNOWN, NUMBERS, plain
-from receiptstats.io.tabular.values import Origin, key, with_types
+from receiptstats.io.tabular.values import Origin, key, takes_points, with_types
+
+_TOTALS = ("total", "totals", "grand total", "average", "mean", "overall")
 
 
 def read_table(
@@ -33,8 +35,9 @@ def read_table(
         file = Delimited(source, expected_names(request))
         if not _is_wanted(source, file.header, request):
             return None
-        header, arrays = file.header, file.columns()
         origin = Origin(source, delimiter=file.delimiter, decimal=request.decimal)
+        mapped = {plain(name) for names in request.columns.values() for name in names}
+        header, arrays = file.header, file.columns(mapped if takes_points(origin) else None)
     else:
         is_parquet = format == "parquet"
         expected = expected_names(request)
@@ -47,8 +50,9 @@ def read_table(
     if not columns or not len(next(iter(columns.values()))):
         raise ReceiptsError(f"{source} has no rows. Check the program or the filter that wrote it.")
     columns, parts = _mapped(columns, source, origin, request)
+    _refuse_totals(source, columns)
     columns = _derived(with_types(columns, origin, keep_text=parts))
-    return Part(columns, str(source), source.arm_names(), source.named)
+    return Part(columns, source, source.named)
 
 
 def _is_wanted(source: Source, header: list[str], request: Request) -> bool:
@@ -64,10 +68,10 @@ def _without_padding(header: list[str], arrays: list[Any]) -> list[Any]:
     if arrays and all(array.null_count for array in arrays):
         filled = reduce(pc.or_, map(pc.is_valid, arrays))
         arrays = [array.filter(filled) for array in arrays]
+    if len(header) < 2 or any(array.type != TEXT for array in arrays):
+        return arrays
     repeated = None
     for name, array in zip(header, arrays, strict=True):
-        if array.type != TEXT or len(header) < 2:
-            return arrays
         if name:
             same = pc.equal(array, pa.scalar(name, TEXT))
             repeated = same if repeated is None else pc.and_(repeated, same)
@@ -148,6 +152,18 @@ def _joined(ours: str, names: list[str], arrays: list[Any], origin: Origin) -> A
         pc.replace_substring(key("task", array, origin), JOINER, f"\\{JOINER}") for array in arrays
     ]
     return pc.binary_join_element_wise(*texts, pa.scalar(JOINER, TEXT))
+
+
+def _refuse_totals(source: Source, columns: Columns) -> None:
+    """A spreadsheet's last row is often a sum, which would pass for one more task."""
+    last = {name: columns[name][-1].as_py() for name in ("arm", "task") if name in columns}
+    for name, label in last.items():
+        is_alone = len(last) == 1 or not all(last.values())
+        if is_alone and str(label).strip(" :").lower() in _TOTALS:
+            raise ReceiptsError(
+                f"The last row of {source} has {show(label)} as its {name}, so it looks like a "
+                "summary of the others. Remove it or, if it is data, move it up."
+            )
 
 
 def _derived(columns: Columns) -> Columns:

@@ -1,8 +1,11 @@
 """Giving each column of a table its type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -46,7 +49,7 @@ def with_types(columns: Columns, origin: Origin, keep_text: set[str]) -> Columns
         elif column.type != TEXT or name in TEXTS or (origin.is_typed and name not in NUMBERS):
             typed[name] = column
         else:
-            typed[name] = _plain_numbers(name, column) if _takes_points(origin) else None
+            typed[name] = _plain_numbers(name, column) if takes_points(origin) else None
             if typed[name] is None:
                 typed[name], numerals[name] = _spelled_out(name, column, origin)
     return typed | _numbers(columns, {n: found for n, found in numerals.items() if found}, origin)
@@ -67,33 +70,62 @@ def as_text(name: str, column: Any, origin: Origin) -> Any:
 
 def key(name: str, column: Any, origin: Origin) -> Any:
     """Labels as text, so that 007 and 7 differ, and NA is a label like any other."""
-    column = pc.utf8_trim_whitespace(as_text(name, column, origin))
-    if (
-        name in COUNTERS
-        and (whole := _cast(column, pa.int64()))
-        and _is_written_as_integers(column)
-    ):
-        return whole
-    return column
+    if name in COUNTERS and pa.types.is_integer(column.type):
+        return column.cast(pa.int64(), safe=False)
+    column = _tidy(as_text(name, column, origin))
+    if name not in COUNTERS:
+        return column
+    whole = _integers(column)
+    if whole is None and str(column[0].as_py()).endswith(".0"):  # pandas, after a blank
+        whole = _integers(pc.replace_substring_regex(column, r"\.0$", ""))
+    return column if whole is None else whole
 
 
-def _takes_points(origin: Origin) -> bool:
+def _buffers(column: Any) -> Iterator[tuple[Any, Any]]:
+    """For each chunk of text that is not all blank: where its values start, and their bytes."""
+    for chunk in getattr(column, "chunks", [column]):
+        _, offsets, data = chunk.buffers()
+        if data is not None and data.size:
+            starts = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
+            yield starts, np.frombuffer(data, np.uint8)
+
+
+def _tidy(column: Any) -> Any:
+    """Labels without the differences that nobody can see: outer spaces, and accents' encoding."""
+    # As signed bytes, all that is not ASCII is negative.
+    lowest = min((data.view(np.int8).min() for _, data in _buffers(column)), default=127)
+    if lowest < 0:
+        labels = column.unique().drop_null().to_pylist()
+        return _look_up(column, {label: normalize("NFC", label).strip() for label in labels}, TEXT)
+    return pc.ascii_trim_whitespace(column) if lowest <= ord(" ") else column
+
+
+def takes_points(origin: Origin) -> bool:
     """Whether 1.234 can be taken at its word. Where commas do not separate, it may be 1234."""
     return origin.decimal == "." or (origin.decimal is None and origin.delimiter == ",")
 
 
 def _cast(column: Any, kind: Any) -> Any:
+    """The column as `kind`, or None. A cast that fails is slow, so the first values go first."""
     try:
-        if len(column) > 10 * _PROBE:  # A cast that fails is slow, and does not stop early.
-            column.slice(0, _PROBE).cast(kind)
+        if len(column) > 1000:
+            column.slice(0, 200).cast(kind)
         return column.cast(kind)
     except pa.ArrowInvalid:
         return None
 
 
-def _is_written_as_integers(column: Any) -> bool:
-    distinct = column.unique()
-    return bool(distinct.cast(pa.int64()).cast(TEXT).equals(distinct))
+def _is_padded(column: Any) -> bool:
+    """Whether any value goes on after a leading zero, as 007 and 0x1F do."""
+    return any(
+        ((data.take(starts[:-1], mode="clip") == ord("0")) & (starts[1:] - starts[:-1] > 1)).any()
+        for starts, data in _buffers(column)
+    )
+
+
+def _integers(column: Any) -> Any:
+    whole = _cast(column, pa.int64())
+    return None if whole is None or _is_padded(column) else whole
 
 
 def _plain_numbers(name: str, column: Any) -> Any:
@@ -101,7 +133,7 @@ def _plain_numbers(name: str, column: Any) -> Any:
     whole = _cast(column, pa.int64())
     if whole is None:
         return _cast(column, pa.float64())
-    return whole if name in NUMBERS or _is_written_as_integers(column) else column
+    return column if name not in NUMBERS and _is_padded(column) else whole
 
 
 def _spelled_out(name: str, column: Any, origin: Origin) -> tuple[Any, list[str]]:
@@ -158,6 +190,8 @@ def _yes_no(name: str, column: Any, origin: Origin) -> Any:
 
 def _errors(column: Any) -> Any:
     """Any text counts as a crash, so the ways of writing "no error" must become blanks."""
+    if column.null_count == len(column):
+        return column
     crashes = [value for value in _distinct(column) if _FLAGS.get(_fold(value), True)]
     return _look_up(column, {value: value for value in crashes}, TEXT)
 
