@@ -1,7 +1,7 @@
 """How often intervals cover the truth, on simulated studies.
 
-Run `python -m benchmarks.calibration [PART...]`; the parts are grid, beyond, fixed, gate, holm and
-evalstats. Each prints a Markdown table. The exit status is 1 if a pass mark is missed.
+Run `python -m benchmarks.calibration [PART...]`; the parts are grid, beyond, fixed, gate, many_runs,
+holm and evalstats. Each prints a Markdown table. The exit status is 1 if a pass mark is missed.
 """
 
 import itertools
@@ -17,6 +17,7 @@ from receiptstats.stats.analysis import Analysis
 from receiptstats.stats.means import estimate_means
 
 STUDIES = 20_000
+MARGINS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1)
 LEAST_COVERAGE = 0.92
 MOST_WIDTH = 1.06  # times t's, in the regular designs
 
@@ -95,8 +96,8 @@ def gate():
     """The worst cell is picked on few studies, then measured on more, to keep luck out of it."""
     passed = True
     header("run noise", "K", "calibrated", "at margin, tasks, offset", "t")
-    sizes, margins = (20, 30, 50, 100, 200, 500), (0.01, 0.02, 0.03, 0.05, 0.08, 0.1)
-    cells = list(itertools.product(margins, sizes, (0, 0.25)))
+    sizes = (20, 30, 50, 100, 200, 500)
+    cells = list(itertools.product(MARGINS, sizes, (0, 0.25)))
     for noise, runs in itertools.product(BACKGROUNDS, (1, 2, 4, 8)):
         if noise == "none" and runs > 1:
             continue
@@ -111,6 +112,17 @@ def gate():
         row(noise, runs, f"{fine[:, 0].max():.3f}", where, f"{fine[:, 1].max():.3f}")
         passed &= fine[:, 0].max() <= 0.05
     return passed
+
+
+def many_runs():
+    """Where the gate cannot hold: so many noisy runs that few tasks tie."""
+    sizes = (20, 30, 50, 100, 200)
+    header("K", *(f"{n} tasks" for n in sizes))
+    for runs in (16, 64):
+        designs = [regression(margin, "Beta(2,2)", runs, 0) for margin in MARGINS]
+        worst = [max(wrong_passes(one, n, 5000)[0] for one in designs) for n in sizes]
+        row(runs, *(f"{share:.3f}" for share in worst))
+    return True
 
 
 def holm():
@@ -175,7 +187,7 @@ def evalstats():
     return True
 
 
-PARTS = {part.__name__: part for part in (grid, beyond, fixed, gate, holm, evalstats)}
+PARTS = {part.__name__: part for part in (grid, beyond, fixed, gate, many_runs, holm, evalstats)}
 
 
 def main():

@@ -10,6 +10,7 @@ from receiptstats.stats.means import estimate_means
 from receiptstats.stats.sample import Estimates, Sample
 
 METHODS = ["calibrated", "t", "bootstrap", "bca", "permutation"]
+RATE_METHODS = ["calibrated", "t", "bootstrap", "bca", "wilson"]
 SIDES = ["two-sided", "greater", "less"]
 SLEEP = np.subtract(
     [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0, 2],
@@ -46,7 +47,7 @@ def test_calibrated_solves_its_equation_on_the_skewed_side_and_is_t_on_the_other
     assert one(-x)[1:3] == pytest.approx((-high, t * stats.sem(x) - m))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", RATE_METHODS[:-1])
 @pytest.mark.parametrize("n", [5, 500])
 def test_no_successes_give_clopper_and_pearsons_limit(method, n):
     exact = stats.binomtest(0, n).proportion_ci()
@@ -70,7 +71,7 @@ def test_no_interval_without_spread_or_bounds(method, values):
     assert np.isnan(found[1:]).all()
 
 
-@pytest.mark.parametrize("method", [*METHODS, "wilson"])
+@pytest.mark.parametrize("method", RATE_METHODS)
 @pytest.mark.parametrize("alternative", SIDES)
 def test_one_task_has_no_interval(method, alternative):
     assert np.isnan(one([0.5], method, alternative, null=-1, is_rate=True)[1:]).all()
@@ -110,7 +111,8 @@ def random_sample(rng, kind):
 @pytest.mark.parametrize("alternative", SIDES)
 @pytest.mark.parametrize(
     ("method", "kind"),
-    [(m, k) for m in METHODS for k in ("scores", "differences", "rates")] + [("wilson", "rates")],
+    [(m, k) for m in METHODS for k in ("scores", "differences")]
+    + [(m, "rates") for m in RATE_METHODS],
 )
 def test_the_p_value_agrees_with_the_interval(method, kind, alternative):
     rng = np.random.default_rng(1)
@@ -125,7 +127,7 @@ def test_the_p_value_agrees_with_the_interval(method, kind, alternative):
             assert (found.p_value < 0.1) == (not found.low <= null <= found.high)
 
 
-@pytest.mark.parametrize("method", [*METHODS, "wilson"])
+@pytest.mark.parametrize("method", RATE_METHODS)
 def test_rows_with_absent_tasks_equal_each_row_alone(method):
     rng = np.random.default_rng(2)
     values, runs = rng.integers(0, 3, (6, 12)) / 2, rng.integers(1, 4, (6, 12)) * 2.0
@@ -151,20 +153,27 @@ def test_the_run_weighted_error_is_the_cluster_robust_one():
     assert found[:3] == pytest.approx((0.5, *stats.t.interval(0.95, 2, 0.5, error)))
 
 
-@pytest.mark.parametrize("chance", [0, 0.03, 0.5, 1])
-def test_wilson_matches_inspect(chance):
-    scorer = pytest.importorskip("inspect_ai.scorer")
-    rng = np.random.default_rng(3)
-    runs = rng.integers(1, 8, 25)
-    wins = rng.binomial(runs, chance ** rng.exponential(size=25))
-    scores = [
-        scorer.SampleScore(score=scorer.Score(value=int(run < won)), sample_metadata={"task": task})
-        for task, (won, n) in enumerate(zip(wins, runs, strict=True))
-        for run in range(n)
-    ]
-    theirs = scorer.ci_wilson(cluster="task")(scores)
-    ours = one(wins / runs, "wilson", is_rate=True, weights=runs[None] * 1.0)
-    assert ours[1:3] == pytest.approx((theirs["lower"], theirs["upper"]), abs=1e-8)
+# From Inspect 0.3's ci_wilson(cluster="task"), given one 0/1 score per run.
+@pytest.mark.parametrize(
+    ("wins", "low", "high"),
+    [
+        ([0, 0, 0, 0, 0, 0, 0, 0], 0.0, 0.16164249),
+        ([0, 0, 1, 0, 0, 0, 0, 0], 0.00464044, 0.21481981),
+        ([4, 0, 5, 0, 1, 2, 3, 0], np.float64(0.21054668), np.float64(0.8114744)),
+        ([2, 1, 3, 1, 2, 1, 2, 2], 0.28462184, 0.68646928),
+        ([4, 1, 6, 3, 5, 2, 4, 4], 0.83835751, 1.0),
+    ],
+)
+def test_wilson_matches_inspect(wins, low, high):
+    runs = np.array([4.0, 1, 6, 3, 5, 2, 4, 4])
+    found = one(wins / runs, "wilson", is_rate=True, weights=runs[None])
+    assert found[1:3] == pytest.approx((low, high), abs=1e-8)
+
+
+@pytest.mark.parametrize("facts", [{"is_rate": True}, {"bounds": (0, np.inf)}])
+def test_sign_flips_refuse_a_metric_of_one_sign(facts):
+    with pytest.raises(ReceiptsError, match="only one sign"):
+        one([0, 1, 0.5], "permutation", **facts)
 
 
 def test_wilson_refuses_a_difference():

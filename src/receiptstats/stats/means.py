@@ -30,6 +30,7 @@ def estimate_means(sample: Sample, analysis: Analysis, null: float = 0.0) -> Est
 
     The p-value is below 1 − level just when the interval leaves `null` out.
     """
+    _check_method(sample, analysis)
     with np.errstate(all="ignore"):
         seen = moments(sample)
         if analysis.scope == "fixed":
@@ -39,6 +40,19 @@ def estimate_means(sample: Sample, analysis: Analysis, null: float = 0.0) -> Est
         else:
             tails = _family(sample, seen, analysis, null)
         return _estimates(seen.mean, tails, sample, analysis, null)
+
+
+def _check_method(sample: Sample, analysis: Analysis) -> None:
+    if analysis.method == "wilson" and not sample.is_rate:
+        raise ReceiptsError(
+            'method="wilson" is for the rate of a yes/no metric, not for a difference or a '
+            'score. Use method="calibrated".'
+        )
+    if analysis.method == "permutation" and not sample.limits[0] < 0 < sample.limits[1]:
+        raise ReceiptsError(
+            'method="permutation" flips the signs of differences between arms, and this metric '
+            'can have only one sign. Use method="calibrated" or "bootstrap".'
+        )
 
 
 def _family(sample: Sample, seen: Moments, analysis: Analysis, null: float) -> Tails:
@@ -93,11 +107,6 @@ def _ties(sample: Sample) -> Ints:
 
 def _korn_graubard(sample: Sample, seen: Moments, tail: float, null: float) -> Tails:
     """Wilson's interval at the number of independent runs that would give the error seen."""
-    if not sample.is_rate:
-        raise ReceiptsError(
-            'method="wilson" is for the rate of a yes/no metric, not for a difference or a '
-            'score. Use method="calibrated".'
-        )
     n_tasks, rate, error, _ = seen
     n_runs = sample.n_runs
     if n_runs is None:
