@@ -30,7 +30,7 @@ class _Judgments(NamedTuple):
     item: Ints  # per row: the number of its (task, cluster)
     kept: Bools  # per task: every aggregator has it
 
-    def count(self, rows: Bools) -> Ints:
+    def tally(self, rows: Bools) -> Ints:
         """These rows, counted as aggregators × tasks."""
         return tally(self.arm.codes[rows], self.task.codes[rows], self.arm.size, self.task.size)
 
@@ -75,7 +75,7 @@ def representation(judgments: pd.DataFrame, *, missing: Drop = None) -> pd.DataF
         judged, n_unjudged = ~np.isin(read.item, unjudged), len(unjudged)
 
     pool, distractors = judged & ~is_distractor, judged & is_distractor
-    n_pool, n_distractors = read.count(pool), read.count(distractors)
+    n_pool, n_distractors = read.tally(pool), read.tally(distractors)
     read.refuse(n_pool == 0, "No cluster of the pool was judged", "Check the column 'distractor'.")
     read.refuse(
         n_distractors == 0,
@@ -84,8 +84,8 @@ def representation(judgments: pd.DataFrame, *, missing: Drop = None) -> pd.DataF
         "with rs.mix_distractors.",
     )
     task, arm = np.nonzero(np.repeat(read.kept[:, None], read.arm.size, axis=1))
-    coverage = read.count(pool & represented)[arm, task] / n_pool[arm, task]
-    false_positives = read.count(distractors & represented)[arm, task] / n_distractors[arm, task]
+    coverage = read.tally(pool & represented)[arm, task] / n_pool[arm, task]
+    false_positives = read.tally(distractors & represented)[arm, task] / n_distractors[arm, task]
     columns = {
         "task": read.task.labels.take(task),
         "arm": read.arm.labels.take(arm),
@@ -161,5 +161,5 @@ def _per_summary(read: _Judgments, name: str) -> Floats:
         differs = known & (values != facts[read.arm.codes, read.task.codes])
         if differs.any():
             fault = f"Column {name!r} has two values for one summary"
-            read.refuse(read.count(differs) > 0, fault, "Give one for each task and arm.")
+            read.refuse(read.tally(differs) > 0, fault, "Give one for each task and arm.")
     return facts

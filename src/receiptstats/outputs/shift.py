@@ -78,7 +78,7 @@ def shift(
 
 def _arm_by_arm(counts: Counts) -> dict[str, object]:
     """Each arm's size, reserved masses and diversity, led by how they changed."""
-    spread = [gini_simpson(counts.task, counts.count[arm], len(counts.tasks)) for arm in (A, B)]
+    spread = np.array([gini_simpson(counts.task, row, len(counts.tasks)) for row in counts.count])
     unmapped, unresolved = counts.unmapped / counts.size, counts.unresolved / counts.size
     columns: dict[str, object] = {
         "diversity_loss": spread[A] - spread[B],

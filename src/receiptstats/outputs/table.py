@@ -83,7 +83,7 @@ def check_drop(missing: object) -> None:
 
 def complete_tasks(has: Bools, task: Key, arms: pd.Index, missing: Drop, what: str) -> Bools:
     """The tasks that every arm has, given `has` as arms × tasks. Others are refused or dropped."""
-    complete = has.all(axis=0)
+    complete = np.asarray(has.all(axis=0))
     if complete.all() or (missing == "drop" and complete.any()):
         return complete
     gaps = [
