@@ -1,7 +1,7 @@
 """How often intervals cover the truth, on simulated studies.
 
-Run `python -m benchmarks.calibration [PART...]`; the parts are grid, beyond, fixed, gate, many_runs,
-holm and evalstats. Each prints a Markdown table. The exit status is 1 if a pass mark is missed.
+Run `python -m benchmarks.calibration [PART...]`. The parts are grid, beyond, fixed, gate,
+many_runs, holm and evalstats. Each prints a Markdown table. Missing a pass mark exits with 1.
 """
 
 import itertools
