@@ -11,9 +11,10 @@ from scipy import stats
 from receiptstats import ReceiptsError
 from receiptstats.datasets.outputs import simulated_judgments, simulated_outputs, simulated_probes
 from receiptstats.outputs import diversity, recovery_lift, representation, shift
-from receiptstats.stats.infer import infer
+from receiptstats.stats import confirm, infer, plan
 
 PROBES = ("base", "tuned", "probe", "reread")
+BASE, INSTRUCT = "deepseek-base-6.7b_T0.8", "deepseek-instruct-6.7b_T0.8"
 
 
 def assert_mean(values, truth):
@@ -124,13 +125,41 @@ def test_infer_reports_together_what_belongs_together_even_from_a_csv():
 
 
 @pytest.mark.parametrize(
+    ("per_task", "metric"),
+    [
+        (lambda: shift(simulated_outputs(n_tasks=80), "base", "tuned"), "diversity_loss"),
+        (lambda: recovery_lift(simulated_probes(n_tasks=80), *PROBES), "lift"),
+        (
+            lambda: representation(simulated_judgments(n_tasks=80).query("arm == 'terse'")),
+            "net_coverage",
+        ),
+    ],
+)
+def test_a_pilot_plans_a_study_that_confirms(per_task, metric):
+    table = per_task()
+    pilot, study = table.iloc[:20], table.iloc[20:]
+    result = confirm(study, plan(pilot, metric=metric, effect=0.1)).set_index("metric")
+    assert set(result.index) == set(infer(study).metric)
+    assert result.estimate[metric] == approx(study[metric].mean())
+    assert result.significant[metric]
+
+
+def test_confirm_refuses_pending_outputs():
+    outputs = simulated_outputs()
+    outputs.loc[0, "cluster"] = "uncertain"
+    planned = plan(metric="diversity_loss", sd=0.1, effect=0.1)
+    with pytest.raises(ReceiptsError, match="pending"):
+        confirm(shift(outputs, "base", "tuned", uncertain="exclude"), planned)
+
+
+@pytest.mark.parametrize(
     ("file", "a", "b", "before", "after", "n_tasks", "t"),
     [
-        ("crux", "deepseek-base-6.7b_T0.8", "deepseek-instruct-6.7b_T0.8", 0.526333, 0.409568, 799, 12.5214),
-        ("crux", "deepseek-base-6.7b_T0.8", "deepseek-base-6.7b_T0.2", 0.524204, 0.205815, 795, 29.6303),
+        ("crux", BASE, INSTRUCT, 0.526333, 0.409568, 799, 12.5214),
+        ("crux", BASE, "deepseek-base-6.7b_T0.2", 0.524204, 0.205815, 795, 29.6303),
         ("aime", "Qwen3-4B", "Qwen3-14B", 0.304610, 0.206355, 60, 3.7851),
     ],
-)  # fmt: skip
+)
 def test_diversity_loss_on_public_data(data, file, a, b, before, after, n_tasks, t):
     path = {"crux": "cruxeval_output/samples.csv.gz", "aime": "best_of_infinity/aime.csv.gz"}[file]
     outputs = pd.read_csv(data / path, dtype=str, keep_default_na=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from receiptstats.arrays import Bools, Floats, Ints
-from receiptstats.outputs.labels import UNCERTAIN, UNMAPPED, UNRESOLVED, reserved_last
+from receiptstats.outputs.labels import UNMAPPED, UNRESOLVED, reserved_last
 from receiptstats.outputs.table import Drop, Outputs, complete_tasks
 from receiptstats.tables import Key, combine
 
@@ -105,15 +105,15 @@ def count_arms(outputs: Outputs, usable: Bools, kept: Bools) -> Counts:
 def count_cells(outputs: Outputs) -> Cells:
     """Count every arm's labels in every task that it has."""
     cell, n_cells = combine([outputs.task, outputs.arm])
-    ids, n_ids = combine([Key(cell, pd.RangeIndex(n_cells)), reserved_last(outputs.cluster)])
-    cell_row, id_row = a_row_of_each(cell, n_cells), a_row_of_each(ids, n_ids)
-    finalised = outputs.cluster.codes[id_row] != UNCERTAIN
-    id_row = id_row[finalised]
+    cell_row, finalised = a_row_of_each(cell, n_cells), ~outputs.is_pending
+    label = reserved_last(outputs.cluster)
+    ids, counts = np.unique((cell * label.size + label.codes)[finalised], return_counts=True)
+    entry_cell, cluster = np.divmod(ids, label.size)
     return Cells(
         task=outputs.task.codes[cell_row],
         arm=outputs.arm.codes[cell_row],
-        n_pending=np.bincount(cell[outputs.is_pending], minlength=n_cells),
-        cell=cell[id_row],
-        cluster=outputs.cluster.codes[id_row],
-        counts=np.bincount(ids)[finalised],
+        n_pending=np.bincount(cell[~finalised], minlength=n_cells),
+        cell=entry_cell,
+        cluster=np.where(cluster < outputs.cluster.size, cluster, cluster - label.size),
+        counts=counts,
     )

@@ -78,7 +78,7 @@ def exact_p_value(pool: Pool, observed: int) -> float | None:
         dealt += block.size
         spans.append(range(max(dealt - n_b, 0), min(dealt, n_a) + 1))
     products = sum(len(block.to_a) * len(span) for block, span in zip(middle, spans, strict=True))
-    if (products + len(first.to_a)) * (goal + 1) > _MAX_PRODUCTS:
+    if (products + len(first.to_a) + len(last.to_a)) * (goal + 1) > _MAX_PRODUCTS:
         return None
 
     # ways[s, k]: deals of the blocks so far with a deficit of at least s and `least` + k in A.

@@ -120,5 +120,8 @@ def _select_arms(
     codes = position[arm.codes]
     if len(chosen) < arm.size:
         rows = np.flatnonzero(codes >= 0)
-        table, codes = table[[name for name in _COLUMNS if name in table]].take(rows), codes[rows]
+        used = [name for name in _COLUMNS if name in table]
+        if len(used) < len(table.columns):  # others may hold the outputs' whole text
+            table = table[used]
+        table, codes = table.take(rows), codes[rows]
     return table, Key(codes, arm.labels.take(chosen))
