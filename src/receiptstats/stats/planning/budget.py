@@ -15,13 +15,14 @@ from receiptstats.stats.planning.goal import Goal, PlanMethod, whole_numbers
 from receiptstats.stats.planning.simulation import Simulation, seed_from
 from receiptstats.tables import as_table, numbers, yes_no
 
-_FEWEST_RUNS = 2  # that can split a variance; assumed of a pilot that does not state its runs
+_FEWEST_RUNS = 2  # that can split a variance; assumed of a pilot that has no `noise` column
 
 
 class _Parts(NamedTuple):
     between: float
-    within: float  # both arms together
-    pilot_noise: float  # what `within` added to the variance of the pilot's effects
+    within_a: float
+    within_b: float
+    pilot_noise: float  # what its runs added to the variance of the pilot's effects
     df: float
     is_yes_no: bool
 
@@ -44,6 +45,7 @@ def budget(
     Args:
         variance: The result of `variance`, or a mapping with `between`, `within_a` and `within_b`.
             With `n_tasks` the parts count as estimates from that many tasks; without, as known.
+            `noise` is what the pilot's runs added to the variance of its effects.
         repeats: The numbers of runs per task and arm to compare.
 
     The other arguments are those of `plan`.
@@ -78,12 +80,14 @@ def budget(
 
 
 def _sd(between: Floats | float, parts: _Parts, goal: Goal, runs: int) -> Floats:
-    variance = between + np.square(goal.effect_sd or 0) + parts.within / runs
-    if not parts.is_yes_no:
-        return np.sqrt(variance)
-    # Effects are multiples of 1 / runs: a mean between two of them takes a mix of both.
-    share = abs(goal.effect or 0) * runs % 1
-    return np.sqrt(np.maximum(variance, share * (1 - share) / runs**2))
+    within_a, within_b = parts.within_a, parts.within_b
+    if parts.is_yes_no:
+        # A gain brings variance of its own, which equal arms do not show. It is taken to be at
+        # least that of rescuing a share of the failed runs, on tasks that succeed half the time.
+        share, within = min(2 * abs(goal.effect or 0), 1), min(within_b, 0.25)
+        between = np.maximum(between, share**2 * (0.25 - within))
+        within_a = max(within_a, (1 - share) * (within + share * (0.5 - within)))
+    return np.sqrt(between + np.square(goal.effect_sd or 0) + (within_a + within_b) / runs)
 
 
 def _read_parts(variance: pd.DataFrame | Mapping[str, float]) -> _Parts:
@@ -99,14 +103,12 @@ def _read_parts(variance: pd.DataFrame | Mapping[str, float]) -> _Parts:
             "The pilot has no spread, between tasks or within them. Use a larger pilot or, for a "
             "yes/no metric, call plan on its effects."
         )
-    runs_a, runs_b = (
-        _at_least(table, name, 1) if name in table else _FEWEST_RUNS
-        for name in ("repeats_a", "repeats_b")
-    )
+    noise = (within_a + within_b) / _FEWEST_RUNS
     return _Parts(
         between,
-        within_a + within_b,
-        within_a / runs_a + within_b / runs_b,
+        within_a,
+        within_b,
+        _at_least(table, "noise", 0) if "noise" in table else noise,
         _at_least(table, "n_tasks", 2) - 1 if "n_tasks" in table else np.inf,
         "yes_no" in table and bool(yes_no(table, "yes_no")[0][0]),
     )

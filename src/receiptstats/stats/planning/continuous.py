@@ -4,7 +4,12 @@ import numpy as np
 
 from receiptstats.arrays import Floats
 from receiptstats.stats.analysis import Bounds
+from receiptstats.stats.planning.goal import Goal
 from receiptstats.stats.planning.simulation import N_WORLDS, WORLD_SIZE
+
+# A small sample from a skewed population usually misses the tail, and so understates the spread.
+# A tail that opposes the effect costs the most. Chosen on benchmarks/plans_come_true.py.
+TAIL_WITH_EFFECT, TAIL_AGAINST_EFFECT = 80, 170
 
 
 def spreads(sd: float, df: float) -> Floats:
@@ -25,11 +30,31 @@ def spread_df(values: Floats) -> float:
     return float(np.clip(2 * n / max(kurtosis - (n - 3) / (n - 1), 1e-9), 1, n - 1))
 
 
+def tail_allowance(values: Floats, direction: float) -> float:
+    """The factor by which a skewed pilot's variance is raised; it fades as the pilot grows."""
+    distinct = np.unique(values)  # Ties make a sample lopsided, but are no sign of a long tail.
+    if len(distinct) < 3:
+        return 1.0
+    skew = l_skewness(distinct)
+    weight = TAIL_AGAINST_EFFECT if skew * direction < 0 else TAIL_WITH_EFFECT
+    return 1 + weight * skew**2 / max(len(values), 20)
+
+
+def l_skewness(ordered: Floats) -> float:
+    """A skewness from −1 to 1 that, unlike the usual one, a small sample estimates well."""
+    n, rank = len(ordered), np.arange(len(ordered), dtype=float)
+    first, second = rank / (n - 1), rank * (rank - 1) / ((n - 1) * (n - 2))
+    centred = ordered - ordered.mean()
+    return float(centred @ (6 * second - 6 * first + 1) / (centred @ (2 * first - 1)))
+
+
 def continuous_worlds(
-    values: Floats, mean: float, gains: Floats, bounds: Bounds, rng: np.random.Generator
+    values: Floats, goal: Goal, gains: Floats, bounds: Bounds, rng: np.random.Generator
 ) -> Floats:
-    """Worlds shaped like `values` around `mean`, to whose tasks the `gains` are dealt out."""
+    """Worlds shaped like `values` around the goal's effect, whose tasks are dealt the `gains`."""
+    mean = float(values.mean()) if goal.effect is None else goal.effect
     variances = spreads(values.std(ddof=1), spread_df(values)) ** 2
+    variances *= tail_allowance(values, goal.gap)
     if np.isinf(bounds).all():
         # Errors around the mean are then the same wherever it is, and most exact at 0.
         return _shaped(values, variances, WORLD_SIZE, gains, rng)

@@ -72,7 +72,7 @@ class Forecast:
 
     def _meets_goal(self, n_tasks: int) -> bool:
         goal = self._goal
-        if goal.wants_power and self.power(n_tasks) < goal.power:
+        if goal.gap and self.power(n_tasks) < goal.power:
             return False
         return goal.half_width is None or self.half_width(n_tasks) <= goal.half_width
 

@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from statistics import NormalDist
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
+
 from receiptstats.errors import ReceiptsError, check_choice, show
 from receiptstats.stats.analysis import Analysis, Bounds
 
@@ -95,16 +97,16 @@ class Goal:
             raise ReceiptsError(f"effect_sd={self.effect_sd:g} is impossible: {reason}")
 
     @property
-    def wants_power(self) -> bool:
-        return bool(self.effect) or self.margin is not None
+    def gap(self) -> float:
+        """From the value that the interval must leave out to the truth; 0 for a half-width."""
+        return (self.effect or 0) + (self.margin or 0)
 
     def normal_size(self, sd: float) -> int:
         """The textbook size for normal effects of a known spread; at most just over the limit."""
         z = -NormalDist().inv_cdf(self.alpha / 2)
         root = z * sd / self.half_width if self.half_width else 0.0
-        if self.wants_power:
-            gap = abs((self.effect or 0) + (self.margin or 0))
-            root = max(root, (z + NormalDist().inv_cdf(self.power)) * sd / gap)
+        if self.gap:
+            root = max(root, (z + NormalDist().inv_cdf(self.power)) * sd / abs(self.gap))
         return math.ceil(min(root, math.sqrt(MAX_TASKS)) ** 2 + z**2 / 2)
 
 
@@ -117,7 +119,7 @@ def finite(name: str, value: object) -> float:
 
 def whole_numbers(name: str, given: object, least: int) -> list[int]:
     """One whole number or several, as a list."""
-    values = list(given) if hasattr(given, "__iter__") else [given]
+    values = list(given) if np.iterable(given) else [given]
     for value in values or [given]:
         is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
         if isinstance(value, bool) or not (is_whole and least <= value <= MAX_TASKS):

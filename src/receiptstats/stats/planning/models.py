@@ -73,11 +73,8 @@ def possible_effects(pilot: Pilot) -> tuple[float, float]:
 
 
 def _with_gains(gains: Floats, pilot: Pilot, goal: Goal, seed: int) -> Forecast:
-    mean = float(pilot.values.mean()) if goal.effect is None else goal.effect
-    rng = np.random.default_rng(seed)
-    return _listed(
-        continuous_worlds(pilot.values, mean, gains, pilot.limits, rng), pilot, goal, seed
-    )
+    worlds = continuous_worlds(pilot.values, goal, gains, pilot.limits, np.random.default_rng(seed))
+    return _listed(worlds, pilot, goal, seed)
 
 
 def _listed(worlds: Floats, pilot: Pilot, goal: Goal, seed: int) -> Forecast:

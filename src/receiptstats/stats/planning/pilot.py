@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from receiptstats.arrays import Floats
 from receiptstats.errors import ReceiptsError, counted, some
-from receiptstats.stats.analysis import Bounds
+from receiptstats.stats.analysis import Bounds, Missing
 from receiptstats.stats.infer import infer
 from receiptstats.stats.moments import resolution
 from receiptstats.stats.per_task import KNOWN_BOUNDS, task_sample
@@ -54,7 +54,11 @@ class Pilot:
 
 
 def read_pilot(
-    pilot: pd.DataFrame | ArrayLike | None, metric: str, sd: float | None, bounds: Bounds | None
+    pilot: pd.DataFrame | ArrayLike | None,
+    metric: str,
+    sd: float | None,
+    bounds: Bounds | None,
+    missing: Missing,
 ) -> Pilot:
     """Check the user's pilot, or `sd`. Of several arms, the most variable one stands for all."""
     if not isinstance(metric, str):
@@ -65,17 +69,18 @@ def read_pilot(
         if bounds is not None:
             raise ReceiptsError("bounds= goes with a pilot: sd= assumes normal effects.")
         return Pilot(metric, _usable_spread(finite("sd", sd)), Sample(np.empty((1, 0))))
-    table = _as_pilot_table(pilot, metric)
-    result = infer(table, metric, bounds=bounds)  # A pilot has to pass what the study will.
+    table = _as_pilot_table(pilot, metric, missing)
+    # A pilot has to pass the checks that the study will.
+    result = infer(table, metric, bounds=bounds, missing=missing)
     if "arm" in result:
         arms = encode(table, "arm")
         each = [
-            replace(_one_arm(table[arms.codes == code], metric, bounds), arm=str(arm))
+            replace(_one_arm(table[arms.codes == code], metric, bounds, missing), arm=str(arm))
             for code, arm in enumerate(arms.labels)
         ]
         found = max(each, key=lambda arm: arm.sd)
     else:
-        found = _one_arm(table, metric, bounds)
+        found = _one_arm(table, metric, bounds, missing)
     if found.counts is None and found.sd == 0:
         raise ReceiptsError(
             f"The pilot has no spread: {metric!r} is {found.values[0]:g} in every task, which says "
@@ -92,7 +97,7 @@ def read_pilot(
     )
 
 
-def _as_pilot_table(pilot: pd.DataFrame | ArrayLike, metric: str) -> pd.DataFrame:
+def _as_pilot_table(pilot: pd.DataFrame | ArrayLike, metric: str, missing: Missing) -> pd.DataFrame:
     if isinstance(pilot, pd.DataFrame):
         table = as_table(pilot, ["task"], "pilot")
         if metric == "effect" and metric not in table:
@@ -103,7 +108,7 @@ def _as_pilot_table(pilot: pd.DataFrame | ArrayLike, metric: str) -> pd.DataFram
                 "effects first."
             )
         return table
-    infer(pilot)  # Its refusals speak of positions, not of the tasks that are made up below.
+    infer(pilot, missing=missing)  # Its refusals name positions, not the tasks made up below.
     column = pd.Series(pilot)
     tasks = column.index.get_level_values("task") if _is_by_task(column) else range(len(column))
     return pd.DataFrame({"task": tasks, metric: column.array})
@@ -113,9 +118,11 @@ def _is_by_task(pilot: object) -> bool:
     return isinstance(pilot, pd.Series) and "task" in pilot.index.names
 
 
-def _one_arm(table: pd.DataFrame, metric: str, bounds: Bounds | None) -> Pilot:
-    sample = task_sample(table, metric, bounds=bounds).sample
+def _one_arm(table: pd.DataFrame, metric: str, bounds: Bounds | None, missing: Missing) -> Pilot:
+    sample = task_sample(table, metric, bounds=bounds, missing=missing).sample
     values = np.sort(sample.values[0])
+    if len(values) < len(table):
+        table = table[table[metric].notna()]
     if len(values) < 2:
         raise ReceiptsError(
             f"The pilot has {counted(len(values), 'usable task')}, which shows no spread between "

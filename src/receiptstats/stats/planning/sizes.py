@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from receiptstats.errors import ReceiptsError
-from receiptstats.stats.analysis import Bounds, Rng
+from receiptstats.stats.analysis import Bounds, Missing, Rng
 from receiptstats.stats.planning.goal import MAX_TASKS, Goal, PlanMethod, whole_numbers
 from receiptstats.stats.planning.models import (
     check_possible,
@@ -35,6 +35,7 @@ def plan(
     alpha: float = 0.05,
     method: PlanMethod = "calibrated",
     bounds: Bounds | None = None,
+    missing: Missing = None,
     rng: Rng = None,
 ) -> Plan:
     """Choose the number of tasks, by simulating the analysis that the study will get.
@@ -54,11 +55,12 @@ def plan(
         alpha: One minus the level of the two-sided interval.
         method: The interval that the study will use.
         bounds: The least and the most that the metric can be, if the pilot does not say.
+        missing: As for `infer`: what to do with blank values in the pilot.
         rng: A seed or a generator. Without one, the same call gives the same plan.
     """
     goal = Goal(effect, effect_sd, margin, half_width, power, alpha, method)
     goal.check_reachable()
-    known = read_pilot(pilot, metric, sd, bounds)
+    known = read_pilot(pilot, metric, sd, bounds, missing)
     check_possible(known, goal)
     seed = seed_from(rng)
     expected = forecast(known, goal, seed)
@@ -103,6 +105,7 @@ def power(
     alpha: float = 0.05,
     method: PlanMethod = "calibrated",
     bounds: Bounds | None = None,
+    missing: Missing = None,
     rng: Rng = None,
 ) -> pd.DataFrame:
     """The `power` and the median `half_width` of a study of each size in `n_tasks`.
@@ -112,7 +115,7 @@ def power(
     """
     goal = Goal(effect, effect_sd, margin, alpha=alpha, method=method)
     sizes = whole_numbers("n_tasks", n_tasks, least=2)
-    known = read_pilot(pilot, metric, sd, bounds)
+    known = read_pilot(pilot, metric, sd, bounds, missing)
     check_possible(known, goal)
     return forecast(known, goal, seed_from(rng)).curve(sizes)
 
@@ -128,6 +131,7 @@ def detectable_effect(
     alpha: float = 0.05,
     method: PlanMethod = "calibrated",
     bounds: Bounds | None = None,
+    missing: Missing = None,
     rng: Rng = None,
 ) -> pd.DataFrame:
     """The smallest gain, as `effect`, that a study of each size in `n_tasks` finds with `power`.
@@ -137,13 +141,14 @@ def detectable_effect(
     goal = Goal(effect_sd=effect_sd, power=power, alpha=alpha, method=method)
     goal.check_power()
     sizes = whole_numbers("n_tasks", n_tasks, least=2)
-    known = read_pilot(pilot, metric, sd, bounds)
+    known = read_pilot(pilot, metric, sd, bounds, missing)
     check_possible(known, goal)
     seed = seed_from(rng)
     if known.is_bounded:
         effects = [_detectable_within_bounds(known, goal, n, seed) for n in sizes]
     else:
-        effects = list(map(forecast(known, goal, seed).detectable, sizes))
+        any_gain = replace(goal, effect=known.sd)  # Without bounds, only its sign matters.
+        effects = list(map(forecast(known, any_gain, seed).detectable, sizes))
     for n, effect in zip(sizes, effects, strict=True):
         if not np.isfinite(effect):
             raise ReceiptsError(

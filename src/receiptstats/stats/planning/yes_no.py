@@ -7,10 +7,9 @@ import numpy as np
 from receiptstats.arrays import Floats, Ints
 from receiptstats.stats.planning.simulation import N_WORLDS, WORLD_SIZE
 
-# A pilot may have missed the tasks that differ most. Half a task at three standard deviations
-# stands for them: with one run that is Jeffreys' prior on the share of tasks where arms disagree,
-# and with many it adds about as much variance as the chi-squared rule for a normal spread.
-UNSEEN_TASKS = 0.5
+# A pilot may have missed the tasks that differ most. One more task, three standard deviations out,
+# stands for them. Chosen on benchmarks/plans_come_true.py.
+UNSEEN_TASKS = 1.0
 UNSEEN_DISTANCE = 3.0
 
 
