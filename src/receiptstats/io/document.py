@@ -58,6 +58,10 @@ class Document:
             if not line.isspace():
                 yield number, decode(line, shape, f"Line {number} of {where}")
 
+    def mentions(self, key: str) -> bool:
+        """A quick test that rules a key out, at any depth."""
+        return not key.isascii() or f'"{key}"'.encode() in self._data
+
     def _outline(self) -> Any:
         data = self._data
         start = _TEXT.search(data)
@@ -104,6 +108,10 @@ _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode_numbers = msgspec.json.Decoder(float_hook=_number).decode
 
 
+def too_deep(where: object) -> ReceiptsError:
+    return ReceiptsError(f"{where} is nested too deeply to be a log. {_WAY_OUT}")
+
+
 @cache
 def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape, strict=False)
@@ -116,7 +124,7 @@ def _python_json(data: bytes, where: object) -> Any:
         if _SURROGATE.search(data):
             parsed = json.loads(json.dumps(parsed, ensure_ascii=False).encode(errors="replace"))
     except RecursionError:
-        raise ReceiptsError(f"{where} is nested too deeply to be a log. {_WAY_OUT}") from None
+        raise too_deep(where) from None
     except ValueError as error:
         raise ReceiptsError(f"{where} is not valid JSON: {error}. {_WAY_OUT}") from error
     return parsed

@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from receiptstats.errors import ReceiptsError, some
-from receiptstats.io.document import Document
+from receiptstats.io.document import Document, too_deep
 from receiptstats.io.frame import Part, to_frame
 from receiptstats.io.logs.events import log_table
+from receiptstats.io.logs.scores import flat
 from receiptstats.io.progress import bar
 from receiptstats.io.request import FORMATS, LOG_FORMATS, Request, column_option, option
 from receiptstats.io.sources import Source
@@ -23,10 +24,12 @@ from receiptstats.io.walk import FORMAT_OF_SUFFIX, JSON_SUFFIXES, find
 # The first format that has all the keys of one of its sets is the file's.
 _SIGNATURES = [
     ("tau-bench", {"traj"}),
+    ("tau-bench", {"task_id", "trial", "reward", "info"}),
     ("tau2", {"simulations"}),
     ("tau2", {"info", "tasks"}),
     ("tau2", {"termination_reason", "task_id", "start_time", "reward_info"}),
     ("harbor", {"trial_name", "agent_info"}),
+    ("harbor", {"trial_name", "task", "agent", "environment"}),
     ("harbor", {"n_total_trials"}),
     ("harbor", {"schema_version", "agent", "steps"}),
     ("inspect", {"eval", "status"}),
@@ -34,7 +37,6 @@ _SIGNATURES = [
     ("lm-eval", {"doc_id", "filtered_resps"}),
     ("lm-eval", {"doc_id", "metrics", "filter"}),
     ("lm-eval", {"results", "n-samples"}),
-    ("chat", {"messages"}),
 ]
 
 
@@ -52,7 +54,7 @@ def gather(
             source.report(0)
             format, document = _recognise(source, request)
             if format in LOG_FORMATS:
-                pieces[format].append(_reader(format).parse(source, document, request))
+                pieces[format].append(_parse(source, format, document, request))
                 logs.append(source)
             elif format and (table := read_table(source, format, document, request)):
                 tables.append(table)
@@ -68,6 +70,12 @@ def gather(
         raise ReceiptsError(
             f"Found both logs, such as {logs[0]}, and tables of tasks: {some(strays)}. Name the "
             f"files to read, or keep to one kind with {option('format', next(iter(pieces)))}."
+        )
+    unused = request.columns.keys() - {"arm", "task", "run"}
+    if unused and not tables and "chat" not in pieces:
+        raise ReceiptsError(
+            f"Of {next(iter(pieces))} logs, columns can set only arm, task and run, not "
+            f"{some(sorted(unused))}. To choose the score, use {option('score', 'NAME')}."
         )
     return to_frame(([log_table(arms, request)] if arms else []) + tables)
 
@@ -87,8 +95,7 @@ def _recognise(source: Source, request: Request) -> tuple[str | None, Document |
         return None, None
     document = Document(source)
     format = next((name for name, keys in _SIGNATURES if keys <= document.keys), None)
-    is_mapped_chat = "messages" in request.columns and (document.has_records or source.named)
-    if format is None and is_mapped_chat:
+    if "traj" not in document.keys and _is_chat(document, request, format):
         format = "chat"
     elif format is None and (document.has_records or source.suffix != ".json"):
         format = "jsonl"
@@ -101,6 +108,23 @@ def _recognise(source: Source, request: Request) -> tuple[str | None, Document |
     if format == "chat" and asked == "jsonl":
         format = asked
     return (format if asked in (None, format) else None), document
+
+
+def _is_chat(document: Document, request: Request, format: str | None) -> bool:
+    """Whether any record has a list of messages. The first may be a crash, with none."""
+    field = request.columns.get("messages", ("messages",))[0]
+    if format not in (None, "tau-bench") or not document.keys:
+        return False
+    return document.mentions(field.rpartition(".")[2]) and any(
+        isinstance(flat(record).get(field), list) for _, record in document.records(dict[str, Any])
+    )
+
+
+def _parse(source: Source, format: str, document: Document | None, request: Request) -> Any:
+    try:
+        return _reader(format).parse(source, document, request)
+    except RecursionError:
+        raise too_deep(source) from None
 
 
 def _reader(format: str) -> ModuleType:

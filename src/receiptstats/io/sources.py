@@ -155,13 +155,14 @@ def _cannot_read(what: object, error: Exception) -> ReceiptsError:
     )
 
 
-def _read_whole(what: object, stream: IO[bytes]) -> bytes:
+def _read_whole(source: Source, stream: IO[bytes]) -> bytes:
     """All of a stream, given up as soon as it passes the limit."""
-    chunks, total = [], 0
-    while chunk := stream.read(2**20):
-        total += len(chunk)
-        check_size(what, total)
-        chunks.append(chunk)
+    size = min(16 * source.size + 2**16, 2**26)  # Most files then come in one piece.
+    chunks = [stream.read(size)]
+    while len(chunks[-1]) == size:
+        check_size(source, size * len(chunks))
+        chunks.append(stream.read(size))
+    check_size(source, sum(map(len, chunks)))
     return b"".join(chunks)
 
 

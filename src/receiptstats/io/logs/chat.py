@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from receiptstats.errors import ReceiptsError, some
+from receiptstats.errors import ReceiptsError, show, some
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run
 from receiptstats.io.logs.scores import flat, rewards
@@ -17,18 +17,19 @@ from receiptstats.io.sources import Source
 # Our names, and the fields that give them: the first that a line has.
 _KEYS = {
     "task": (
-        *("task", "task_id", "instance_id", "problem_id", "question_id"),
+        *("task_id", "instance_id", "problem_id", "question_id", "task"),
         *("sample_id", "example_id", "env_index", "id"),
     ),
     "run": ("run", "trial", "epoch", "repeat", "attempt"),
 }
-_SCORES = ("verified", "reward", "score", "scores", "success", "correct", "passed", "resolved")
+_SCORES = ("reward", "score", "scores", "success", "correct", "passed", "resolved")
 _FACTS = ("timeout", "error", "cost", "tokens", "seconds", "stop_reason")
 _MAPPABLE = ("arm", "task", "run", "messages", "reward", "verified", *_FACTS)
 
 
 class _Facts(msgspec.Struct, gc=False):
-    messages: list[Message] | None
+    messages: list[Message] | None = None
+    verified: bool | None = None
     timeout: bool | None = None
     error: Any = None
     cost: float | None = None
@@ -52,10 +53,17 @@ def parse(source: Source, document: Document, request: Request) -> list[Arm]:
             f"Of a conversation, columns can set {some(_MAPPABLE, limit=12)}; not {ours!r}."
         )
     lines = [_line(source, n, record, request) for n, record in document.records(dict[str, Any])]
+    for ours in request.columns.keys() & {"reward", "verified", *_FACTS}:
+        name = request.columns[ours][0]
+        if lines and not any(name in line.fields for line in lines):
+            raise ReceiptsError(f"No line of {source} has {show(name)} to take its {ours} from.")
     nameless = [line for line in lines if line.run.task is None]
     if 0 < len(nameless) < len(lines):
         raise ReceiptsError(f"Line {nameless[0].number} of {source} names no task. Fill it in.")
     lines = _without_snapshots(source, lines)
+    if any(line.run.verified is not None for line in lines):  # Then a blank verdict is a no.
+        for line in lines:
+            line.run.verified = bool(line.run.verified)
     by_model = defaultdict(list)
     for line, reward in zip(
         lines, rewards(source, [line.scores for line in lines], request), strict=True
@@ -65,7 +73,8 @@ def parse(source: Source, document: Document, request: Request) -> list[Arm]:
             line.run.task = str(line.number)
         by_model[line.fields.get("model")].append(line.run)
     if None in by_model and len(by_model) == 2:  # A crashed run often names no model.
-        by_model = {None: [line.run for line in lines]}  # type: ignore[assignment]
+        by_model.clear()
+        by_model[None] = [line.run for line in lines]
     names = source.arm_names()
     # The lines of two files are not the same tasks just because they have the same numbers.
     benchmark = source.stem if nameless else None
@@ -86,27 +95,45 @@ def _line(source: Source, number: int, record: dict[str, Any], request: Request)
     mapped = {
         ours: record.get(theirs[0])
         for ours, theirs in request.columns.items()
-        if ours not in ("arm", "task", "run")
+        if ours not in ("arm", *_KEYS)
     }
     try:
         facts = msgspec.convert(record | mapped, _Facts, strict=False)
     except msgspec.ValidationError as error:
         raise ReceiptsError(f"Line {number} of {source} is no conversation: {error}.") from error
-    messages = facts.messages or []
-    fields = {
-        name: _label(value) for name, value in record.items() if not isinstance(value, list | dict)
-    }
-    fields = {"line": str(number)} | fields
-    task, run = (_key(name, fields, request) for name in _KEYS)
-    if "task" in request.columns and task is None:
-        raise ReceiptsError(
-            f"Line {number} of {source} has no {some(request.columns['task'])} to take its task "
-            f"from. It has {some(fields, limit=20)}."
-        )
-    asked = {name: value for name, value in mapped.items() if name in ("reward", "verified")}
-    scores = flat({name: record[name] for name in _SCORES if name in record})
-    scores |= {name: record[name] for name in request.scores if name in fields}
-    return _Line(number, _run(source, task, run, facts), messages, asked or scores, fields)
+    fields = _fields(source, number, record, request)
+    scores = flat({name: record[name] for name in (*_SCORES, *request.scores) if name in record})
+    if "reward" in mapped or "verified" in mapped:
+        scores = {"reward": mapped.get("reward", record.get("reward"))}
+    if all(value is None for value in scores.values()) and facts.verified is not None:
+        scores = {"verified": facts.verified}
+    task, index = (_key(ours, fields, request, source) for ours in _KEYS)
+    run = _run(source, task, index, facts)
+    return _Line(number, run, facts.messages or [], scores, fields)
+
+
+def _fields(
+    source: Source, number: int, record: dict[str, Any], request: Request
+) -> dict[str, str | None]:
+    """What `columns` can name, as text."""
+    fields: dict[str, str | None] = {"line": str(number), "file": source.stem}
+    fields["folder"] = source.path.parts[-2]
+    fields |= {name: _label(v) for name, v in record.items() if not isinstance(v, list | dict)}
+    for ours, names in _KEYS.items():
+        fields[ours] = next((fields[name] for name in names if fields.get(name) is not None), None)
+    return fields
+
+
+def _key(ours: str, fields: dict[str, str | None], request: Request, source: Source) -> str | None:
+    for name in request.columns.get(ours, ()):
+        if fields.get(name) is None:
+            known = [field for field, value in fields.items() if value is not None]
+            raise ReceiptsError(
+                f"Line {fields['line']} of {source} has no {show(name)} to take its {ours} from. "
+                f"It has {some(known, limit=20)}."
+            )
+    parts = [fields[name] for name in request.columns.get(ours, (ours,))]
+    return None if None in parts else JOINER.join(map(str, parts))
 
 
 def _label(value: Any) -> str | None:
@@ -114,20 +141,12 @@ def _label(value: Any) -> str | None:
     return None if value is None else str(int(value) if is_whole else value)
 
 
-def _key(ours: str, fields: dict[str, str | None], request: Request) -> str | None:
-    if ours in request.columns:
-        parts = [
-            fields.get(name) for name in request.columns[ours] if name not in ("file", "folder")
-        ]
-        return None if None in parts else JOINER.join(map(str, parts))
-    return next((fields[name] for name in _KEYS[ours] if fields.get(name) is not None), None)
-
-
 def _run(source: Source, task: str | None, run: str | None, facts: _Facts) -> Run:
     return Run(
         task,
-        int(run) if run and run.isdecimal() and len(run) < 19 and run == str(int(run)) else run,
+        run,
         to_steps(facts.messages, source) if facts.messages else None,
+        verified=facts.verified,
         timeout=facts.timeout,
         error=str(facts.error) if facts.error else None,
         cost=facts.cost,

@@ -1,5 +1,6 @@
 """Arms and their runs as one table."""
 
+import re
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ _FACTS = {
     "seconds": pa.float64(),
     "stop_reason": TEXT,
 }
+_INTEGER = re.compile("0|[1-9][0-9]{0,17}")
 _END = Step(None)
 
 
@@ -40,7 +42,7 @@ def log_table(arms: list[Arm], request: Request) -> Part:
     runs = [run for arm in arms for run in arm.runs]
     if request.scores == (NO_SCORE,):
         for run in runs:
-            run.reward = None
+            run.reward = run.verified = None
     _refuse_unscored(arms)
     keys, facts = _key_columns(_keys(arms, request)), _facts(arms, runs)
     has_steps = any(run.steps is not None for run in runs)
@@ -63,8 +65,10 @@ def _keys(arms: list[Arm], request: Request) -> list[_Key]:
                 key = key._replace(arm=own)
             if mapped:
                 key = _mapped(key, arm, run, mapped)
-            if key.task is not None and key.run is not None:
-                if key in owners:
+            if isinstance(key.run, str) and _INTEGER.fullmatch(key.run):
+                key = key._replace(run=int(key.run))
+            if key.task is not None:
+                if key in owners and (key.run is not None or owners[key].source is not arm.source):
                     raise _logged_twice(key, owners[key], arm)
                 owners[key] = arm
             keys.append(key)
@@ -91,14 +95,16 @@ def _mapped(key: _Key, arm: Arm, run: Run, mapped: dict[str, tuple[str, ...]]) -
 
 
 def _logged_twice(key: _Key, first: Arm, second: Arm) -> ReceiptsError:
-    what = f"run {show(key.run)} of task {show(key.task)} in arm {show(key.arm)}"
+    what = f"task {show(key.task)} in arm {show(key.arm)}"
+    what = what if key.run is None else f"run {show(key.run)} of {what}"
+    parts = "file+line" if key.run is None else "file+run"
     if first is second:
         return ReceiptsError(
             f"{first.source} holds {what} twice. That usually means a retry: remove one of them."
         )
     return ReceiptsError(
         f"{first.source} and {second.source} both hold {what}. Leave one out or, if the files are "
-        f"repeats of each other, say so with {column_option('run', 'file+run')}."
+        f"repeats of each other, say so with {column_option('run', parts)}."
     )
 
 
@@ -148,12 +154,18 @@ def _facts(arms: list[Arm], runs: list[Run]) -> Columns:
         if column.null_count < len(runs):
             facts[name] = column
     missing = np.array([run.missing for run in runs])
-    can_verify = "reward" in facts and all(arm.higher_is_better for arm in arms)
-    if can_verify and (verified := verdicts(facts["reward"], ~missing)) is not None:
+    if "reward" in facts and (verified := _verified(arms, runs, missing)) is not None:
         facts = {"verified": verified} | facts
     if missing.any():
         facts["missing"] = pa.array(missing)
     return facts
+
+
+def _verified(arms: list[Arm], runs: list[Run], missing: Any) -> Any:
+    if not all(arm.higher_is_better for arm in arms):
+        return None
+    rewards = [run.reward if run.verified is None else float(run.verified) for run in runs]
+    return verdicts(pa.array(rewards, pa.float64()), ~missing)
 
 
 def _events(keys: Columns, facts: Columns, runs: list[Run]) -> Columns:

@@ -92,11 +92,20 @@ class _Job:
     declared: int
 
 
+@dataclass(slots=True)
+class _Started:
+    """A trial's config.json, which is written before the trial runs."""
+
+    source: Source
+
+
 def parse(source: Source, document: Document, request: Request) -> Any:
     if "steps" in document.keys:
         return atif.parse(source, document)
     if "n_total_trials" in document.keys:
         return _Job(source, document.whole(_JobResult).n_total_trials)
+    if "agent_info" not in document.keys and "task" in document.keys:
+        return _Started(source)
     return _trial(source, document.whole(_Result))
 
 
@@ -112,12 +121,27 @@ def join(files: list[Any], request: Request) -> list[Arm]:
         trial.run.steps = _steps(trial, trajectories)
         groups[_identity(trial)].append(trial)
     arms = {identity: _arm(identity[0], group, request) for identity, group in groups.items()}
+    for folder, started in _started(files).items():
+        if folder not in jobs and folder in by_job:  # With no summary, its folders declare it.
+            jobs[folder] = _Job(by_job[folder][0].source, len(started))
     for folder, job in jobs.items():
         _add_missing(job, by_job[folder], arms)
     # What remains in a job belongs to a trial that never finished, or to a subagent.
     taken = {*jobs, *(trial.job for trial in trials if trial.source.stem == "result")}
     loose = {key: file for key, file in trajectories.items() if taken.isdisjoint(key.parents[2:5])}
     return [*arms.values(), *_without_results(loose)]
+
+
+def _started(files: list[Any]) -> dict[Path, set[str]]:
+    """The trial folders of each job, finished or not."""
+    started = defaultdict(set)
+    for file in files:
+        parts = file.source.path.parts
+        if isinstance(file, atif.Trajectory) and parts[-2] == "agent":
+            started[_folder(parts[:-3])].add(parts[-3])
+        elif isinstance(file, _Trial | _Started):
+            started[_folder(parts[:-2])].add(parts[-2])
+    return started
 
 
 def _trial(source: Source, result: _Result) -> _Trial:
@@ -211,8 +235,8 @@ def _add_missing(job: _Job, trials: list[_Trial], arms: dict[Any, Arm]) -> None:
     for identity, own in by_agent.items():
         if left or len(own) > share:
             raise ReceiptsError(
-                f"{job.source} declares {job.declared} trials and has {len(trials)}, but does not "
-                "say whose the others are. Finish the job, or name the trials' folders."
+                f"{trials[0].job} declares {job.declared} trials and has {len(trials)}, but does "
+                "not say whose the others are. Finish the job, or name the trials' folders."
             )
         for run in unnamed_missing(job.source, share - len(own)):
             run.labels = own[0].run.labels

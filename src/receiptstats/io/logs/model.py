@@ -16,6 +16,7 @@ class Run:
     run: int | str | None  # None where the log has no repeat index
     steps: list[Step] | None = None  # None where the log does not record them
     reward: float | None = None
+    verified: bool | None = None  # only where the log has a verdict besides its reward
     timeout: bool | None = None
     error: str | None = None
     cost: float | None = None

@@ -64,6 +64,7 @@ class _Results(msgspec.Struct):
     info: _Info = msgspec.field(default_factory=_Info)
     tasks: list[_Task] | None = None
     simulations: list[_Simulation] | None = None
+    simulation_index: list[_Task] | None = None
 
 
 @dataclass
@@ -98,6 +99,11 @@ def join(files: list[_File], request: Request) -> list[Arm]:
             ]
             runs = [run for simulation in simulations for run in simulation.runs]
             names = path_names(source.path.parent) if runs else names
+        if len(runs) < len(file.header.simulation_index or ()):
+            raise ReceiptsError(
+                f"{source} lists {len(file.header.simulation_index or ())} finished simulations, "
+                f"but {len(runs)} were found. Restore the simulations folder beside it."
+            )
         arms.append(_arm(source, names, runs, file.header))
     for orphans in loose.values():
         raise ReceiptsError(

@@ -38,9 +38,9 @@ class Delimited:
         best = (-1, -1)
         sample = "".join(texts)
         for delimiter in [mark for mark in _DELIMITERS if mark in sample] or [","]:
-            known, width, at = header_row(_cells(texts, delimiter), expected)
-            if (known, width) > best:
-                best, self.delimiter, self._above = (known, width), delimiter, at
+            likeness, width, at = header_row(_cells(texts, delimiter), expected)
+            if (likeness, width) > best:
+                best, self.delimiter, self._above = (likeness, width), delimiter, at
         reader = csv.reader(texts[self._above :], delimiter=self.delimiter, skipinitialspace=True)
         self.header = next(reader, [])
         self._above += reader.line_num

@@ -6,21 +6,24 @@ from receiptstats.io.request import Request
 from receiptstats.io.tabular.names import KNOWN, plain
 
 SEARCHED_ROWS = 50
+LIKELY, SURE = 2, 3
 
 
 def expected_names(request: Request) -> frozenset[str]:
-    return KNOWN | {plain(name) for names in request.columns.values() for name in names}
+    """The names that only a header would have."""
+    mapped = {plain(name) for names in request.columns.values() for name in names}
+    return frozenset({"task", "arm", *mapped})
 
 
 def header_row(rows: Iterable[Sequence[str]], expected: frozenset[str]) -> tuple[int, int, int]:
-    """The row that is most like a header: its count of expected names, its width and its place."""
+    """The first of the rows that are most like a header: its likeness, its width and its place."""
     best = (0, 0, 0)
     for at, row in enumerate(rows):
         names = {plain(cell) for cell in row} - {""}
-        # Arms are often called a and b, which are also columns of a table of effects.
-        known = len((names & expected) - {"a", "b"})
-        if (known > best[0] and len(names) >= best[1]) or (not best[0] and len(names) > best[1]):
-            best = (known, len(names), at)
-        if known >= 2 and "task" in names:
-            return known, len(names), at
+        if len(names & expected) > 1 or ("task" in names and len(names & KNOWN) > 1):
+            return SURE, len(names), at
+        # A row of data can hold a word such as "error", but seldom "task".
+        likeness = LIKELY if names & expected else int(bool(names & KNOWN - {"a", "b"}))
+        if (likeness, len(names)) > best[:2]:
+            best = (likeness, len(names), at)
     return best

@@ -1,6 +1,7 @@
 """Tables whose files know numbers from text: Parquet, JSON records and workbooks."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from receiptstats.io.document import Document, canonical
 from receiptstats.io.frame import TEXT
 from receiptstats.io.request import option
 from receiptstats.io.sources import Source, check_size, reading, zipfile
-from receiptstats.io.tabular.header import SEARCHED_ROWS, header_row
+from receiptstats.io.tabular.header import LIKELY, SEARCHED_ROWS, header_row
 
 Raw = tuple[list[str], list[Any]]  # the header, and an Arrow array for each of its names
 
@@ -41,9 +42,9 @@ def workbook(source: Source, expected: frozenset[str], sheet: str | None) -> Raw
     tables = {}
     for name, rows in _sheets(source, sheet).items():
         head = [[_text(cell) or "" for cell in row] for row in rows[:SEARCHED_ROWS]]
-        known, width, at = header_row(head, expected)
+        likeness, width, at = header_row(head, expected)
         if width:
-            tables[name] = (known >= 2, head[at], rows[at + 1 :])
+            tables[name] = (likeness >= LIKELY and width > 1, head[at], rows[at + 1 :])
     likely = [name for name, table in tables.items() if table[0]] or list(tables)
     if len(likely) > 1:
         raise ReceiptsError(
@@ -72,7 +73,9 @@ def _sheets(source: Source, sheet: str | None) -> dict[str, list[list[Any]]]:
                 f"It has {some(book.sheet_names, limit=12)}."
             )
         names = book.sheet_names if sheet is None else [sheet]
-        return {name: book.get_sheet_by_name(name).to_python() for name in names}
+        with warnings.catch_warnings():  # A default that is changing, for ranges that we ignore.
+            warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+            return {name: book.get_sheet_by_name(name).to_python() for name in names}
     except CalamineError as error:
         raise ReceiptsError(f"Cannot read {source} as a workbook: {error}.") from error
 

@@ -142,9 +142,15 @@ def _spelled_out(name: str, column: Any, origin: Origin) -> tuple[Any, list[str]
     if name not in NUMBERS and not all(_fold(v) in _WORDS or is_numeral(v) for v in head):
         return column, []
     distinct = _distinct(column)
-    if not distinct:
-        return pa.nulls(len(column), pa.float64()), []
     words = {_fold(value) for value in distinct}
+    has_blank_words = len(distinct) < len(column.unique().drop_null())
+    # Outcomes and factors are matched as written: "no" and "none" may be their labels.
+    is_factor, says_yes_no = name.startswith("factor_"), not words.isdisjoint(("yes", "no"))
+    if (is_factor and has_blank_words) or (says_yes_no and (is_factor or name == "outcome")):
+        return column, []
+    if not distinct:
+        is_text = has_blank_words and name not in NUMBERS
+        return column if is_text else pa.nulls(len(column), pa.float64()), []
     if words <= _FLAGS.keys() and not words.isdisjoint(_WORDS):
         return _yes_no(name, column, origin), []
     wrong = next((value for value in distinct if not is_numeral(value)), None)

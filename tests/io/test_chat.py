@@ -1,0 +1,151 @@
+"""Conversations, and with them the conversion to steps that all the logs share."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from receiptstats import ReceiptsError, read
+from tests.io.samples import calls, ends, per_arm, result, says, values, write
+
+
+def steps(folder, *messages):
+    events = read(write(folder / "a.jsonl", [{"task": "t", "messages": messages}]))
+    columns = (values(events[name])[:-1] for name in ("tool", "args", "text", "ok"))
+    return list(zip(*columns, strict=True))
+
+
+def test_a_run_is_its_actions_and_an_end(tmp_path):
+    messages = [says("?", "user"), calls(("1", "get", "{}")), result("1", "x"), says("done")]
+    events = read(write(tmp_path / "a.jsonl", [{"task": 7, "reward": 1, "messages": messages}]))
+    assert {name: values(events[name]) for name in events} == {
+        "arm": ["a"] * 3,
+        "task": ["7"] * 3,
+        "run": [0] * 3,
+        "time": [0, 1, 2],
+        "kind": ["tool", "message", "end"],
+        "tool": ["get", None, None],
+        "args": ["{}", None, None],
+        "text": ["x", "done", None],
+        "ok": [True, None, None],
+        "terminal": [False, False, True],
+        "verified": [None, None, True],
+        "reward": [None, None, 1.0],
+    }
+
+
+def test_a_reused_id_is_answered_in_its_latest_turn(tmp_path):
+    found = steps(tmp_path, calls(("1", "a", "")), calls(("1", "b", "")), result("1", "Error: no"))
+    assert found == [("a", "{}", None, None), ("b", "{}", "Error: no", False)]
+
+
+def test_equal_arguments_are_equal_text(tmp_path):
+    same = ['{"b": 2.0, "a": "\\u00e9 1.0,"}', {"a": "é 1.0,", "b": 2}]
+    found = steps(tmp_path, calls(*((None, "f", args) for args in [*same, "{oops"])))
+    assert [args for _, args, *_ in found] == ['{"a":"é 1.0,","b":2}'] * 2 + ["{oops"]
+
+
+@given(turns=st.lists(st.integers(1, 4).flatmap(lambda n: st.permutations(range(n))), max_size=5))
+def test_results_reach_their_calls_in_any_order(tmp_path_factory, turns):
+    messages = [says("hi", "user")]
+    for turn, order in enumerate(turns):
+        messages.append(calls(*((str(id), f"{turn}.{id}", "{}") for id in sorted(order))))
+        messages += [result(str(id), f"{turn}.{id}") for id in order]
+    found = steps(tmp_path_factory.mktemp("chat"), *messages)
+    expected = [f"{turn}.{id}" for turn, order in enumerate(turns) for id in sorted(order)]
+    assert [(tool, text) for tool, _, text, _ in found] == list(
+        zip(expected, expected, strict=True)
+    )
+
+
+def test_anthropic_blocks(tmp_path):
+    use = {"type": "tool_use", "id": "1", "name": "f", "input": {"x": 1}}
+    text = {"type": "text", "text": "no"}
+    answer = {"type": "tool_result", "tool_use_id": "1", "content": [text], "is_error": True}
+    thought = {"type": "thinking", "thinking": "hm"}
+    found = steps(tmp_path, says([text, use]), says([answer], "user"), says([thought, text]))
+    assert found == [("f", '{"x":1}', "no", False), (None, None, "no", None)]
+
+
+def test_openai_function_calls_and_response_items(tmp_path):
+    found = steps(
+        tmp_path,
+        says(None) | {"function_call": {"name": "old", "arguments": "{}"}},
+        says("1", "function"),
+        {"type": "function_call", "call_id": "c", "name": "new", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "2"},
+    )
+    assert found == [("old", "{}", "1", True), ("new", "{}", "2", True)]
+
+
+def test_an_unknown_role_is_refused(tmp_path):
+    with pytest.raises(ReceiptsError, match="role 'ai'"):
+        steps(tmp_path, says("hi", "ai"))
+
+
+def test_half_an_emoji_and_nan_are_read(tmp_path):
+    line = json.dumps({"task": 1, "cost": float("nan"), "messages": [says("a\ud83d")]})
+    assert read(write(tmp_path / "a.jsonl", line))["text"][0] == "a?"
+
+
+def test_several_scores_need_a_choice(tmp_path):
+    path = write(tmp_path / "a.jsonl", [{"id": 1, "reward": 0, "score": 1, "messages": []}])
+    with pytest.raises(ReceiptsError, match="several scores: 'reward', 'score'"):
+        read(path)
+    assert read(path, score="score")["verified"].tolist() == [True]
+
+
+def test_a_verdict_of_its_own_stands_beside_the_reward(tmp_path):
+    lines = [{"id": 1, "reward": 7, "verified": True}, {"id": 2, "reward": 1}]
+    runs = read(write(tmp_path / "a.jsonl", [line | {"messages": []} for line in lines]))
+    assert (runs["reward"].tolist(), runs["verified"].tolist()) == ([7, 1], [True, False])
+
+
+def test_fields_are_mapped(tmp_path):
+    line = {"meta": {"case": "007", "llm": "m"}, "seed": 3, "won": 1, "chat": [says("hi")]}
+    path = write(tmp_path / "a.jsonl", [line])
+    columns = {"task": "meta.case", "arm": "meta.llm", "run": "seed", "messages": "chat"}
+    runs = ends(read(path, columns=columns | {"verified": "won"}))
+    assert runs[["arm", "task", "run", "verified"]].values.tolist() == [["m", "007", 3, True]]
+    with pytest.raises(ReceiptsError, match="has 'wins' to take its verified"):
+        read(path, columns=columns | {"verified": "wins"})
+
+
+def test_a_crash_on_the_first_line_stays_in_the_denominator(tmp_path):
+    lines = [{"id": 1, "error": "boom"}, {"id": 2, "reward": 1, "messages": [says("hi")]}]
+    write(tmp_path / "a.jsonl", lines)
+    runs = ends(read(tmp_path))
+    assert values(runs["error"]) == ["boom", None]
+    assert values(runs["steps_unknown"]) == [True, False]
+    assert per_arm(runs) == {"a": (1, 2)}
+
+
+def test_repeats_with_no_index_pair_with_nothing(tmp_path):
+    lines = [{"task": 1, "model": model, "messages": [says("hi")]} for model in "xxyy"]
+    runs = ends(read(write(tmp_path / "a.jsonl", lines)))
+    assert runs["arm"].tolist() == ["a:x", "a:x", "a:y", "a:y"]
+    assert runs["run"].is_unique
+
+
+def test_line_numbers_of_two_files_are_not_the_same_tasks(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.jsonl", [{"messages": [says("hi")]}])
+    assert ends(read(tmp_path))["task"].tolist() == ["a:1", "b:1"]
+
+
+def test_snapshots_are_one_run_or_refused(tmp_path):
+    lines = [{"id": 1, "messages": [says("hi")] * n} for n in (1, 2, 3)]
+    numbered = write(tmp_path / "a.jsonl", [line | {"step": n} for n, line in enumerate(lines)])
+    assert read(numbered)["time"].tolist() == [0, 1, 2, 3]
+    with pytest.raises(ReceiptsError, match="continues line 1"):
+        read(write(tmp_path / "b.jsonl", lines))
+    assert ends(read(tmp_path / "b.jsonl", columns={"run": "line"}))["run"].tolist() == [1, 2, 3]
+
+
+def test_an_unscored_arm_does_not_pass_for_a_failing_one(tmp_path):
+    write(tmp_path / "a.jsonl", [{"id": 1, "reward": 1, "messages": [says("hi")]}])
+    write(tmp_path / "b.jsonl", [{"id": 1, "messages": [says("hi")]}])
+    with pytest.raises(ReceiptsError, match=r"No run is scored in .*b\.jsonl"):
+        read(tmp_path)
+    assert "verified" not in read(tmp_path, score="none")
