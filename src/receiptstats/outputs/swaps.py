@@ -7,21 +7,22 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from functools import reduce
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
 
-from receiptstats.arrays import Ints
+from receiptstats.arrays import Floats, Ints
 
 _MAX_PATTERNS = 2**14  # beyond this, enumerating costs more than sampling
-_MAX_CELLS = 2**22  # drawn at one time, which bounds the memory
+_MAX_CELLS = 2**20  # drawn at one time, which bounds the memory
 _WORD = 16  # swaps drawn from one random number
 
 NOWHERE = -1  # stands for every label that cannot add to the lift
 
 
 class Swaps(NamedTuple):
-    """The pairs of one task whose swap can change the lift. Clusters are numbered from 0."""
+    """The pairs of one task whose swap can change the lift. A cluster is an entry of `Counts`."""
 
     # Pairs with the same two labels form a bundle: (lower, higher cluster) -> number of pairs.
     bundles: Counter[tuple[int, int]]
@@ -54,7 +55,7 @@ def swap_p_value(
     return (hits + 1) / (n_draws + 1), "sampled"
 
 
-def _fair_coins(n: int) -> np.ndarray:
+def _fair_coins(n: int) -> Floats:
     """The chance of each number of heads in n tosses, from whole numbers."""
     ways = [1]
     for k in range(n):
@@ -70,26 +71,18 @@ def _lift_of(
 
     A pattern is a column: the pairs of each bundle that have its higher cluster in the probe.
     """
-    rising: dict[int, list[int]] = {}
-    falling: dict[int, list[int]] = {}
-    for at, ((lower, higher), _) in enumerate(bundles):
-        rising.setdefault(higher, []).append(at)
+    from scipy.sparse import csr_array
+
+    # Each such pair adds one to the higher cluster's count, and takes one from the lower's.
+    links: dict[int, list[tuple[int, int]]] = {}
+    start: Counter[int] = Counter()
+    for at, ((lower, higher), size) in enumerate(bundles):
+        links.setdefault(higher, []).append((at, 1))
         if lower != NOWHERE:
-            falling.setdefault(lower, []).append(at)
-    clusters = [
-        (swaps.starts[c] + sum(bundles[at][1] for at in falling.get(c, [])), c)
-        for c in rising.keys() | falling.keys()
-    ]
-
-    def lift(patterns: np.ndarray) -> Ints:
-        total = np.zeros(patterns.shape[1], dtype=np.int64)
-        for start, cluster in clusters:
-            position = np.full(patterns.shape[1], start)
-            for at in rising.get(cluster, []):
-                position += patterns[at]
-            for at in falling.get(cluster, []):
-                position -= patterns[at]
-            total += swaps.lifts.take(position)
-        return total
-
-    return lift
+            links.setdefault(lower, []).append((at, -1))
+            start[lower] += size
+    columns, signs = np.array(list(chain(*links.values())), dtype=np.int32).T.copy()
+    edges = np.array([0, *accumulate(map(len, links.values()))], dtype=np.int32)
+    effect = csr_array((signs, columns, edges), shape=(len(links), len(bundles)))
+    starts = np.array([[swaps.starts[cluster] + start[cluster]] for cluster in links])
+    return lambda patterns: swaps.lifts.take(starts + effect @ patterns).sum(axis=0)
