@@ -4,7 +4,7 @@ Importing the package registers `.receipts` on pandas and xarray. Each method th
 typed function here: `runs.receipts.rates()` is `rates(runs)`.
 """
 
-from receiptstats import accessors, datasets, stats
+from receiptstats import accessors, datasets, plot, stats
 from receiptstats.errors import ReceiptsError
 from receiptstats.io import read
 from receiptstats.outputs import (
@@ -17,6 +17,7 @@ from receiptstats.outputs import (
     shift,
 )
 from receiptstats.protocol import Protocol
+from receiptstats.report import Report, make_report, methods, to_latex, to_markdown
 from receiptstats.runs.breakdown import breakdown
 from receiptstats.runs.compare import compare, ranks
 from receiptstats.runs.contrast import contrast
@@ -37,6 +38,7 @@ __all__ = [
     "Plan",
     "Protocol",
     "ReceiptsError",
+    "Report",
     "__version__",
     "accessors",
     "breakdown",
@@ -51,12 +53,15 @@ __all__ = [
     "gate",
     "horizons",
     "infer",
+    "make_report",
     "mark",
     "masses",
     "merge_tasks",
+    "methods",
     "mix_distractors",
     "movers",
     "pass_at_k",
+    "plot",
     "predicates",
     "ranks",
     "rates",
@@ -65,5 +70,7 @@ __all__ = [
     "representation",
     "shift",
     "stats",
+    "to_latex",
+    "to_markdown",
     "variance",
 ]

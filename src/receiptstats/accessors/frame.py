@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from receiptstats import outputs, stats
+from receiptstats import outputs, plot, report, stats
 from receiptstats.accessors.calls import RunsCalls, method
 from receiptstats.runs.horizons import horizons
 from receiptstats.runs.mark import mark
@@ -34,6 +34,11 @@ class FrameAccessor(RunsCalls):
 
     infer = method(stats.infer)
     confirm = method(stats.confirm)
+
+    plot = method(plot.auto)
+    to_latex = method(report.to_latex)
+    to_markdown = method(report.to_markdown)
+    methods = method(report.methods)
 
 
 pd.api.extensions.register_dataframe_accessor("receipts")(FrameAccessor)

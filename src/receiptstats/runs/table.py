@@ -170,7 +170,7 @@ def _described(
 def _status(table: pd.DataFrame) -> Any:
     """How each run ended: from `status`, or from the facts that a log states."""
     if "status" in table:
-        codes, words = pd.factorize(table["status"].array)
+        codes, words = pd.factorize(table["status"])
         known = [STATUSES.index(w) if w in STATUSES else COMPLETE for w in words.tolist()]
         return np.array([*known, COMPLETE], dtype=np.int8)[codes]
     no = np.zeros(len(table), dtype=bool)

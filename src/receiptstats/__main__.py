@@ -1,0 +1,5 @@
+"""`python -m receiptstats` is the `receipts` command."""
+
+from receiptstats_cli import main
+
+main()

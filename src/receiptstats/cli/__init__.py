@@ -1,0 +1,8 @@
+"""What each `receipts` command does. `receiptstats_cli` parses the arguments."""
+
+from receiptstats.cli.gate import gate
+from receiptstats.cli.input import Input, parse_missing
+from receiptstats.cli.plan import plan
+from receiptstats.cli.report import report
+
+__all__ = ["Input", "gate", "parse_missing", "plan", "report"]

@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+
+import receiptstats as rs
+
+
+def result(**columns):
+    base = {"arm": ["a"], "estimate": 0.1625, "low": -0.0001, "high": 0.25, "level": 0.95}
+    return pd.DataFrame(base | columns)
+
+
+def test_markdown():
+    table = result(p_value=0.0004, n_dropped=0, n_tasks=30, scope="fixed").receipts.to_markdown()
+    assert table == (
+        "| arm | estimate [95% interval] | p_value |\n"
+        "| --- | ----------------------: | ------: |\n"
+        "| a   |    0.163 [0.000, 0.250] |  <0.001 |\n"
+        "\n"
+        "Intervals are for a rerun of these very tasks. n_tasks: 30.\n"
+    )
+
+
+def test_latex():
+    assert result(low=-0.1).receipts.to_latex(digits=2).splitlines() == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"arm & estimate {[}95\% interval] \\",
+        r"\midrule",
+        r"a & 0.16 [$-$0.10, 0.25] \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ends", "text"),
+    [
+        ((15234.5, 14100.2, 16400.9), "15,235 [14,100, 16,401]"),
+        ((0.00123, 0.00091, 0.00162), "0.00123 [0.00091, 0.00162]"),
+        ((2.5e-12, 1.1e-12, 3.9e-12), "2.5e-12 [1.1e-12, 3.9e-12]"),
+        ((0.5, None, None), "0.500 [none]"),
+        ((2.5, 1.25, float("inf")), "2.50 [1.25, inf]"),
+    ],
+)
+def test_digits_follow_the_interval(ends, text):
+    columns = dict(zip(("estimate", "low", "high"), ends, strict=True))
+    assert text in result(**columns).receipts.to_markdown()
+
+
+def test_a_p_value_is_not_rounded_across_a_threshold():
+    assert "0.0496" in result(p_value=0.0496).receipts.to_markdown()
+
+
+def test_names_stay_text():
+    table = result(arm=["[$x_1$ & 5% \\input{y}|<b>\n--"])
+    latex = (
+        r"{[}\$x\_1\$ \& 5\% \textbackslash{}input\{y\}\textbar{}\textless{}b\textgreater{} -{}-"
+    )
+    assert latex in table.receipts.to_latex()
+    assert r"\[\$x_1\$ \& 5% \\input{y}\|\<b\> --" in table.receipts.to_markdown()
+
+
+def test_the_methods_paragraph_states_protocol_denominators_interval_and_version():
+    rates = rs.datasets.simulated_runs().receipts.rates(level=0.9, method="t", scope="fixed")
+    text = rates.receipts.methods(rs.datasets.simulated_protocol())
+    for part in ("horizon of 10", "240 runs of 60 tasks", "90% Student's t", "these very tasks"):
+        assert part in text
+    assert text.endswith(f"receiptstats {rs.__version__}.")
