@@ -236,6 +236,17 @@ def test_sizes_must_be_whole_numbers(n_tasks):
         power(sd=1, effect=1, n_tasks=n_tasks)
 
 
+def test_a_rate_has_no_detectable_effect():
+    with pytest.raises(rs.ReceiptsError, match="cannot be negative"):
+        detectable_effect(equal_arms(25, 1), metric="mean_a", n_tasks=40)
+
+
+def test_the_range_holds_where_ties_set_the_size():
+    # With no task to tell the arms apart, the interval reaches 1 − 0.025^(1/n): 0.1 at 36 tasks.
+    found = plan(effects_of(*np.zeros((2, 25, 4), dtype=bool)), margin=0.1)
+    assert 30 <= found.n_range[0] <= found.n_required <= found.n_range[1]
+
+
 def test_a_size_that_can_detect_nothing_is_refused():
     with pytest.raises(rs.ReceiptsError, match="no possible gain"):
         detectable_effect(equal_arms(25, 1), n_tasks=4)

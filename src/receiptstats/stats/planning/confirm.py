@@ -37,26 +37,27 @@ def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.D
     table = as_table(table, ["task"], "per-task")
     _refuse_other_metric(table, plan)
     _refuse_pending(table)
-    _refuse_pilot_tasks(table, plan)
     level = 1 - plan.alpha
     bounds = plan.bounds and check_bounds(plan.bounds)
     result = infer(table, plan.metric, plan.method, bounds, level=level, missing=missing)
+    _refuse_pilot_tasks(table, plan)
     _refuse_too_few(result, plan)
+    n_planned_rows = len(result)
     if others := [name for name in _read_together(table) if name != plan.metric]:
         beside = infer(table, others, plan.method, level=level, missing=missing)
         result = pd.concat([result, beside], ignore_index=True)
-    planned = (result["metric"] == plan.metric).to_numpy()
+    planned = np.arange(len(result)) < n_planned_rows
     low, high = result["low"].to_numpy(), result["high"].to_numpy()
     added = {
         "planned": planned,
-        "n_planned": plan.n_tasks,
+        "n_planned": np.full(len(result), plan.n_tasks),
         "underpowered": result["n_tasks"].to_numpy() < plan.n_tasks,
         "significant": pd.arrays.BooleanArray((low > 0) | (high < 0), ~planned),
     }
     if plan.margin is not None:
         added["margin"] = np.where(planned, plan.margin, np.nan)
         added["clears_margin"] = pd.arrays.BooleanArray(low > -plan.margin, ~planned)
-    return pd.concat([result, pd.DataFrame(added)], axis=1)
+    return pd.concat([result, pd.DataFrame(added, copy=False)], axis=1)
 
 
 def _read_together(table: pd.DataFrame) -> list[str]:
@@ -72,7 +73,7 @@ def _refuse_other_metric(table: pd.DataFrame, plan: Plan) -> None:
             "a plan with metric= for this one."
         )
     if plan.measure is not None and "measure" in table:
-        others = [name for name in table["measure"].unique() if str(name) != plan.measure]
+        others = [name for name in set(table["measure"].tolist()) if str(name) != plan.measure]
         if others:
             raise ReceiptsError(
                 f"The plan is for the metric {plan.measure!r}, but column 'measure' says that "
@@ -94,7 +95,7 @@ def _refuse_pending(table: pd.DataFrame) -> None:
 
 
 def _refuse_pilot_tasks(table: pd.DataFrame, plan: Plan) -> None:
-    tasks = plain_tasks(table)
+    tasks = plain_tasks(dict.fromkeys(table["task"].tolist()))
     if again := reused(tasks, plan.pilot_tasks):
         raise ReceiptsError(
             f"The study reuses {counted(len(again), 'planning task')} from the pilot: "

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from receiptstats.arrays import Floats
+from receiptstats.arrays import Floats, Ints
 from receiptstats.errors import ReceiptsError
 from receiptstats.stats.planning.goal import MAX_TASKS, Goal
 from receiptstats.stats.planning.simulation import Simulation
@@ -20,9 +20,17 @@ SIZES = (2, 3, 4, 5, 6, 8, 12, 16, 32, 64, 128, 256, 512, 1024)
 class Forecast:
     """Power and precision at any size, averaged over the worlds."""
 
-    def __init__(self, simulation: Simulation, goal: Goal, scale: Floats, sds: Floats) -> None:
+    def __init__(
+        self,
+        simulation: Simulation,
+        goal: Goal,
+        scale: Floats,
+        sds: Floats,
+        worlds: Ints | slice = slice(None),
+    ) -> None:
         """Each world's effects are `scale` times the simulated ones, and have a spread of `sds`."""
-        self._simulation, self._goal, self._scale, self.sds = simulation, goal, scale, sds
+        self._simulation, self._goal, self._worlds = simulation, goal, worlds
+        self._scale, self._sds = scale[worlds], sds[worlds]
         self._sorted: dict[int, Floats] = {}
 
     def power(self, n_tasks: int) -> float:
@@ -57,7 +65,7 @@ class Forecast:
 
     def smallest_size(self) -> int | None:
         """The fewest tasks that meet the goal; None if that is over the limit."""
-        return _first(self._meets_goal, self._goal.normal_size(float(np.median(self.sds))))
+        return _first(self._meets_goal, self._goal.normal_size(float(np.median(self._sds))))
 
     def required_size(self) -> int:
         """The fewest tasks that meet the goal; refused if that is over the limit."""
@@ -65,10 +73,20 @@ class Forecast:
         if size is None:
             raise ReceiptsError(
                 f"No study of up to {MAX_TASKS:,} tasks reaches this goal, since effects vary by "
-                f"about {np.median(self.sds):.3g} from task to task. Check the units, or plan for "
+                f"about {np.median(self._sds):.3g} from task to task. Check the units, or plan for "
                 "a larger effect, margin or half_width."
             )
         return size
+
+    def size_range(self) -> tuple[int, int]:
+        """The sizes for the fifth of the worlds with the least spread, and that with the most."""
+        fifths = np.array_split(np.argsort(self._sds, kind="stable"), 5)
+        sizes = [
+            Forecast(self._simulation, self._goal, self._scale, self._sds, worlds).smallest_size()
+            or MAX_TASKS + 1
+            for worlds in (fifths[0], fifths[-1], slice(None))
+        ]
+        return min(sizes), max(sizes)
 
     def _meets_goal(self, n_tasks: int) -> bool:
         goal = self._goal
@@ -87,7 +105,7 @@ class Forecast:
 
     def _at(self, size: int) -> Floats:
         if size not in self._sorted:
-            distances = self._simulation.distances(size) * self._scale[:, None]
+            distances = self._simulation.distances(size)[:, self._worlds] * self._scale[:, None]
             self._sorted[size] = np.sort(distances.reshape(3, -1)) * math.sqrt(size)
         return self._sorted[size]
 

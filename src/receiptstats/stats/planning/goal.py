@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from statistics import NormalDist
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -119,10 +119,10 @@ def finite(name: str, value: object) -> float:
 
 def whole_numbers(name: str, given: object, least: int) -> list[int]:
     """One whole number or several, as a list."""
-    values = list(given) if np.iterable(given) else [given]
+    values: list[Any] = list(given) if np.iterable(given) else [given]
     for value in values or [given]:
         is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-        if isinstance(value, bool) or not (is_whole and least <= value <= MAX_TASKS):
+        if isinstance(value, bool) or not (is_whole and least <= int(value) <= MAX_TASKS):
             raise ReceiptsError(
                 f"{name} takes whole numbers from {least} to {MAX_TASKS:,}, not {show(value)}."
             )

@@ -45,7 +45,7 @@ def concentrated(pilot: Pilot, goal: Goal, seed: int) -> tuple[float, Forecast]:
         worlds[:, : math.ceil(abs(effect) * WORLD_SIZE)] = np.sign(effect)
         return abs(effect), _listed(worlds, pilot, goal, seed)
     share = max(FEW_TASKS, effect / pilot.limits[1 if effect > 0 else 0])
-    gains = (np.arange(WORLD_SIZE) < share * WORLD_SIZE) * (effect / share)
+    gains = np.where(np.arange(WORLD_SIZE) < share * WORLD_SIZE, effect / share, 0.0)
     if pilot.model == "normal":
         pilot = replace(pilot, sample=Sample(pilot.sd * normal_scores(64 * WORLD_SIZE)[None]))
     return share, _with_gains(gains, pilot, goal, seed)
@@ -78,5 +78,6 @@ def _with_gains(gains: Floats, pilot: Pilot, goal: Goal, seed: int) -> Forecast:
 
 
 def _listed(worlds: Floats, pilot: Pilot, goal: Goal, seed: int) -> Forecast:
-    simulation = Simulation(replace(pilot.sample, values=worlds), goal.analysis, seed)
+    sample = Sample(worlds, pilot.limits, pilot.sample.is_rate)
+    simulation = Simulation(sample, goal.analysis, seed)
     return Forecast(simulation, goal, np.ones(N_WORLDS), worlds.std(axis=1))

@@ -1,21 +1,19 @@
 """Recognising the pilot's tasks in a study, whatever a file did to their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
-import pandas as pd
-
-from receiptstats.tables import encode
 from receiptstats.tables.keys import task_stem
 
 Task: TypeAlias = str | int | float
 
 
-def plain_tasks(table: pd.DataFrame) -> tuple[Task, ...]:
-    """A table's distinct tasks, as values that JSON keeps."""
-    labels = encode(table, "task").labels.tolist()
-    return tuple(label if type(label) in (str, int, float) else str(label) for label in labels)
+def plain_tasks(labels: Iterable[object]) -> tuple[Task, ...]:
+    """Task labels as values that JSON keeps."""
+    return tuple(
+        cast(Task, label) if type(label) in (str, int, float) else str(label) for label in labels
+    )
 
 
 def reused(study: Sequence[Task], pilot: Sequence[Task]) -> list[Task]:

@@ -92,7 +92,7 @@ def read_pilot(
     has_names = isinstance(pilot, pd.DataFrame) or _is_by_task(pilot)
     return replace(
         found,
-        tasks=plain_tasks(table) if has_names else (),
+        tasks=plain_tasks(encode(table, "task").labels.tolist()) if has_names else (),
         measure=str(result["measure"].iloc[0]) if "measure" in result else None,
     )
 

@@ -71,13 +71,12 @@ def plan(
         share, worse = concentrated(known, goal, seed)
         size = worse.smallest_size()
         n_concentrated = size and max(size, n_required)
-    low, high = (goal.normal_size(float(sd)) for sd in np.quantile(expected.sds, [0.1, 0.9]))
     around = np.geomspace(max(n_required / 4, 2), min(2 * n_tasks, MAX_TASKS), 19).round()
     return Plan(
         **asdict(goal),
         n_required=n_required,
         n_tasks=n_tasks,
-        n_range=None if known.model == "normal" else (low, high),
+        n_range=None if known.model == "normal" else expected.size_range(),
         n_concentrated=n_concentrated,
         concentrated_share=share,
         metric=known.metric,
@@ -143,6 +142,11 @@ def detectable_effect(
     sizes = whole_numbers("n_tasks", n_tasks, least=2)
     known = read_pilot(pilot, metric, sd, bounds, missing)
     check_possible(known, goal)
+    if known.limits[0] >= 0:
+        raise ReceiptsError(
+            f"{known.metric!r} cannot be negative, so it is no difference that could be told from "
+            "0. Use a difference, or power to see the half-width that each size gives."
+        )
     seed = seed_from(rng)
     if known.is_bounded:
         effects = [_detectable_within_bounds(known, goal, n, seed) for n in sizes]
@@ -172,8 +176,8 @@ def _detectable_within_bounds(pilot: Pilot, goal: Goal, n_tasks: int, seed: int)
         found = forecast(pilot, replace(goal, effect=effect), seed).detectable(n_tasks)
         return min(found - effect, 1e300)
 
-    least, most = possible_effects(pilot)
-    low = high = max(least, 0.0)
+    _, most = possible_effects(pilot)
+    low = high = 0.0
     while lacking(high) > 0:
         if high >= most or lacking(high) == 1e300:
             return np.inf

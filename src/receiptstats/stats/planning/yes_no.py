@@ -24,7 +24,7 @@ class RunCounts:
     @classmethod
     def of(cls, counts: Ints, tasks: Floats, floor: float) -> "RunCounts":
         kinds, which = np.unique(counts, axis=1, return_inverse=True)
-        return cls(kinds, np.bincount(which.ravel(), weights=tasks), floor)
+        return cls(kinds, np.bincount(which.ravel(), weights=tasks).astype(float), floor)
 
     @property
     def runs(self) -> tuple[int, int]:
@@ -42,8 +42,8 @@ def yes_no_worlds(pilot: RunCounts, effect: float | None, rng: np.random.Generat
     ends = weights.cumsum(axis=1)
     ends = np.floor(ends / ends[:, -1:] * WORLD_SIZE + rng.uniform(0, 0.999, (N_WORLDS, 1)))
     copies = np.diff(ends.astype(np.intp), prepend=0)
-    which = np.tile(np.arange(kinds.shape[1]), N_WORLDS).repeat(copies.ravel())
-    yes_a, yes_b, n_a, n_b = kinds.take(which.reshape(N_WORLDS, WORLD_SIZE), axis=1)
+    tasks = np.tile(kinds.astype(np.int32), N_WORLDS).repeat(copies.ravel(), axis=1)
+    yes_a, yes_b, n_a, n_b = tasks.reshape(4, N_WORLDS, WORLD_SIZE)
     if effect is not None:
         # Arm a moves; arm b does only where a has no room left.
         rate_b = (yes_b / n_b).mean(axis=1, keepdims=True)
