@@ -13,7 +13,7 @@ from benchmarks.harness import DATA, Case
 from receiptstats.io import read
 
 SIZES = {"small": 160, "usual": 20_000, "large": 200_000}  # rows of a table
-LOGS = {"small": 160, "usual": 1_000, "large": 10_000}  # runs of a log
+LOGS = {"small": 160, "usual": 500, "large": 5_000}  # runs of a log
 JSON_TARGET = 1 / 1.5
 
 
@@ -99,6 +99,10 @@ def _simulated_logs(folder):
         path = folder / f"{size}.json"
         path.write_text(json.dumps([_simulated_run(number) for number in range(n)]))
         yield _json_case(f"tau-bench, {n:,} runs", path, [path], n)
+    path, n = folder / "chat.jsonl", LOGS["usual"]
+    runs = (json.dumps(_simulated_run(number)) for number in range(n))
+    path.write_text("\n".join(runs).replace('"traj":', '"messages":'))
+    yield _json_case(f"chat, {n:,} runs", path, [path], n)
 
 
 def _real_logs(scratch):

@@ -21,13 +21,10 @@ def log(*samples, ids=None, task="qa", **config):
 
 def test_grades_are_the_numbers_that_inspect_gives_them(tmp_path):
     grades = ["C", "P", "I", "N", True, "no", "0.25", float("nan")]
-    runs = ends(read(write(tmp_path / "a.json", log(*(sample(*x) for x in _numbered(grades))))))
+    samples = [sample(id, value=grade) for id, grade in enumerate(grades)]
+    runs = ends(read(write(tmp_path / "a.json", log(*samples))))
     assert values(runs["reward"]) == [1, 0.5, 0, 0, 1, 0, 0.25, None]
     assert runs["verified"].sum() == 2
-
-
-def _numbered(grades):
-    return [(id, 1, grade) for id, grade in enumerate(grades)]
 
 
 def test_an_unknown_grade_is_refused(tmp_path):
@@ -67,6 +64,15 @@ def test_attachments_and_failed_calls(tmp_path):
     one = sample(messages=messages, attachments={"x": "ls", "y": "slow"})
     first = read(write(tmp_path / "a.json", log(one))).iloc[0]
     assert first[["tool", "args", "text", "ok"]].tolist() == ["bash", '{"cmd":"ls"}', "slow", False]
+
+
+def test_a_failed_call_with_no_output_has_the_errors_words(tmp_path):
+    messages = [
+        says("") | {"tool_calls": [{"id": "1", "function": "bash", "arguments": {}}]},
+        says("", "tool") | {"tool_call_id": "1", "error": {"message": "denied"}},
+        says("a screenshot", "user") | {"tool_call_id": ["1"]},
+    ]
+    assert read(write(tmp_path / "a.json", log(sample(messages=messages))))["text"][0] == "denied"
 
 
 def test_an_unfinished_zstd_eval_file_with_a_rerun_sample(tmp_path):

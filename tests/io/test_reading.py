@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from receiptstats import ReceiptsError, read
 from receiptstats.io import progress, sources
 from receiptstats.io.arms import distinct_names
-from tests.io.samples import harbor_trial, per_arm, tau_run, write
+from tests.io.samples import calls, harbor_trial, per_arm, tau_run, write
 
 
 @pytest.fixture
@@ -66,6 +67,17 @@ def test_a_log_that_cannot_be_read_is_named(logs, name, content):
     (logs / name).write_bytes(content)
     with pytest.raises(ReceiptsError, match=name):
         read(logs)
+
+
+def test_a_named_file_is_recognised_whatever_its_extension(tmp_path):
+    assert per_arm(read(write(tmp_path / "run.log", [tau_run()]))) == {"run": (1, 1)}
+    assert read(write(tmp_path / "runs.txt", "task\tx\n007\t1\n"))["task"][0] == "007"
+
+
+def test_deep_arguments_within_the_limit_are_read(tmp_path):
+    deep = '{"a":' * 490 + "1" + "}" * 490
+    run = tau_run(traj=[calls(("1", "f", json.loads(deep)))])
+    assert read(write(tmp_path / "a.json", [run]))["args"][0] == deep
 
 
 def test_a_broken_link_is_no_smaller_denominator(logs):

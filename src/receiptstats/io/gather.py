@@ -1,6 +1,7 @@
 """Recognising each file, and putting what the files hold into one table."""
 
 import codecs
+import re
 from collections import defaultdict
 from contextlib import ExitStack
 from importlib import import_module
@@ -21,6 +22,7 @@ from receiptstats.io.sources import Source
 from receiptstats.io.tabular.table import read_table
 from receiptstats.io.walk import FORMAT_OF_SUFFIX, JSON_SUFFIXES, find
 
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 # The first format that has all the keys of one of its sets is the file's.
 _SIGNATURES = [
     ("tau-bench", {"traj"}),
@@ -89,8 +91,9 @@ def _recognise(source: Source, request: Request) -> tuple[str | None, Document |
         return asked, Document(source) if is_json else None
     if format:
         return (format if asked in (None, format) else None), None
-    if source.suffix not in JSON_SUFFIXES:
-        return "csv", None  # a named file, such as runs.txt
+    # Only a named file, such as runs.txt, gets here with a name that says nothing.
+    if source.suffix not in JSON_SUFFIXES and not _JSON_START.match(source.hold()):
+        return "csv", None
     if asked not in (None, *LOG_FORMATS, "jsonl"):
         return None, None
     document = Document(source)

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import os
 import sys
@@ -92,6 +93,12 @@ class Source:
                 return stream.read()
         except _UNREADABLE as error:
             raise _cannot_read(self, error) from error
+
+    def hold(self) -> bytes:
+        """The content, kept for the next read: a pipe gives it only once."""
+        data = self.content()
+        self.opener, self.size, self.compression = lambda: io.BytesIO(data), len(data), ""
+        return data
 
     def utf8(self) -> bytes:
         """The file's text as the parsers take it: UTF-8, with no byte-order mark."""

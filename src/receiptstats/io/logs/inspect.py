@@ -156,6 +156,8 @@ def _run(source: Source, sample: _Sample) -> tuple[Run, dict[str, Any]]:
             for call in message.tool_calls or ():
                 call.arguments = _attached(call.arguments, sample.attachments)
         if message.role == "tool":
+            if isinstance(message.error, dict) and not message.content:
+                message.content = message.error.get("message")
             message.error = message.error is not None  # Inspect flags every call that failed.
     usages = (sample.model_usage or {}).values()
     stop_reason = None

@@ -47,7 +47,7 @@ class Message(msgspec.Struct, gc=False):
     content: Any = None
     tool_calls: list[Call] | None = None
     function_call: Function | None = None  # OpenAI, before tool calls
-    tool_call_id: str | int | None = None
+    tool_call_id: Any = None  # a list on some of Inspect's user messages
     id: str | int | None = None
     error: Any = None
     # The items of OpenAI's Responses API have a type in place of a role.
