@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from receiptstats import ReceiptsError, read
 from receiptstats.io import progress, sources
 from receiptstats.io.arms import distinct_names
+from receiptstats.io.frame import arrow_reader
 from tests.io.samples import calls, harbor_trial, per_arm, tau_run, write
 
 
@@ -165,3 +166,10 @@ def test_arms_never_share_a_name(candidates):
 def test_the_parsers_load_on_first_use():
     code = "import sys, receiptstats.io; sys.exit('msgspec' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_arrows_threads_are_lent_no_python_memory():
+    data = bytearray(b"task")
+    reader = arrow_reader(memoryview(data))
+    data.clear()  # This raises BufferError while anything still holds the memory.
+    assert reader.read() == b"task"

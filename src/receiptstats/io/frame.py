@@ -47,6 +47,17 @@ def to_frame(parts: list[Part]) -> pd.DataFrame:
     return pd.DataFrame(converted, copy=False)
 
 
+def arrow_reader(data: bytes | memoryview) -> Any:
+    """A reader of Arrow's own copy of the bytes.
+
+    Arrow's threads let go of their input after the read has returned. If that is a Python object,
+    they crash a process that is then exiting, or stopping tracemalloc.
+    """
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
+    return pa.BufferReader(copy)
+
+
 def verdicts(reward: Any, scored: Any) -> Any:
     """Whether each reward is full, on the `scored` rows; None if rewards are not from 0 to 1."""
     values = reward.to_numpy(zero_copy_only=False).astype(float)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from receiptstats.errors import ReceiptsError, show
-from receiptstats.io.frame import TEXT
+from receiptstats.io.frame import TEXT, arrow_reader
 from receiptstats.io.request import option
 from receiptstats.io.sources import Source
 from receiptstats.io.tabular.header import SEARCHED_ROWS, header_row
@@ -19,6 +20,7 @@ from receiptstats.io.tabular.names import KNOWN, NUMBERS, YES_NO, plain
 
 _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**19
+_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
 _DELIMITERS = ",;\t|"
 
 
@@ -33,7 +35,7 @@ class Delimited:
                 f"{source} is not {source.encoding} text. If it is text, name its encoding, such "
                 f"as {option('encoding', 'utf-16-le')}; if not, name its format."
             )
-        lines = head.splitlines(keepends=True)[:SEARCHED_ROWS]
+        lines = [line[0] for line in islice(_LINE.finditer(head), SEARCHED_ROWS)]
         texts = [line.decode(errors="ignore") for line in lines]  # The last may be cut short.
         best = (-1, -1)
         sample = "".join(texts)
@@ -80,7 +82,7 @@ class Delimited:
     def _by_arrow(self, types: list[Any], is_quoted: bool) -> list[Any]:
         names = [str(at) for at in range(len(types))]
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self._data).slice(self._start)),
+            arrow_reader(memoryview(self._data)[self._start :]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=is_quoted),
             pyarrow.csv.ConvertOptions(

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.io.document import Document, canonical
-from receiptstats.io.frame import TEXT
+from receiptstats.io.frame import TEXT, arrow_reader
 from receiptstats.io.request import option
 from receiptstats.io.sources import Source, check_size, reading, zipfile
 from receiptstats.io.tabular.header import LIKELY, SEARCHED_ROWS, header_row
@@ -21,7 +21,7 @@ def parquet(source: Source) -> Raw:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(pa.BufferReader(source.content()))
+        file = pq.ParquetFile(arrow_reader(source.content()))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_size(source, sum(group.total_byte_size for group in groups))
         table = file.read()
