@@ -57,11 +57,7 @@ def rates_at_horizons(
     arm, task = logged.keys["arm"], logged.keys["task"]
     declared = per_arm(protocol, Key(np.arange(arm.size), arm.labels), "horizon", np.inf)
     cuts = _cuts(values, declared)
-    if n_unknown := int(np.sum(logged.flags.get("steps_unknown", 0))):
-        raise ReceiptsError(
-            f"The log has no steps for {counted(n_unknown, 'run')}, so they cannot be cut at a "
-            "horizon. Drop the rows that have steps_unknown."
-        )
+    require_steps(logged)
     if weight == "task":
         refuse_runs_with_no_task(arm, task)
     allowed = admissible(logged, protocol)
@@ -76,6 +72,15 @@ def rates_at_horizons(
     at_cut, at_arm, columns = as_rows(columns, wanted=cuts[:, None, None] <= declared)
     keys = {"horizon": cuts[at_cut], "arm": arm.labels.array.take(at_arm)}
     return pd.DataFrame(keys | columns, copy=False)
+
+
+def require_steps(logged: Logged) -> None:
+    """Refuse runs of which nothing can be said at a given time."""
+    if n_unknown := int(np.sum(logged.flags.get("steps_unknown", 0))):
+        raise ReceiptsError(
+            f"The log has no steps for {counted(n_unknown, 'run')}, so they cannot be cut at a "
+            "horizon or followed over time. Drop the rows that have steps_unknown."
+        )
 
 
 def _cuts(values: int | Iterable[int], declared: Floats) -> Any:

@@ -43,27 +43,35 @@ def predicates(
 
 def log_runs(events: pd.DataFrame, protocol: Protocol, keep: str | Iterable[str] = ()) -> Logged:
     """Mark the steps by the protocol's rules, and reduce them to one entry per logged run."""
+    events = with_protocol_rules(events, protocol)
+    return summarise(events, protocol, columns_to_keep(events, keep))
+
+
+def columns_to_keep(events: pd.DataFrame, keep: str | Iterable[str]) -> list[str]:
+    """The further columns to carry from these events to their runs. Only names are read."""
     if "status" in events and "t_end" in events:
         raise ReceiptsError("This is already a table of runs. Call predicates on its events.")
-    events = with_protocol_rules(events, protocol)
     keep = [keep] if isinstance(keep, str) else list(keep)
     require(events, keep, "events")
     if taken := [name for name in keep if name in ("status", *TIMES, *RATES, "score")]:
         raise ReceiptsError(
             f"keep={some(taken)} would replace a column that predicates computes. Rename yours."
         )
-    return summarise(
-        events, protocol, [name for name in keep if name not in ("arm", "task", "run")]
-    )
+    return [name for name in keep if name not in ("arm", "task", "run")]
 
 
 def runs_table(logged: Logged, protocol: Protocol, key_types: Any) -> pd.DataFrame:
     """Apply the definitions. `key_types` maps the events' columns to their dtypes."""
+    columns = key_columns(logged.keys, key_types) | run_columns(logged, protocol)
+    return pd.DataFrame(columns, copy=False)
+
+
+def run_columns(logged: Logged, protocol: Protocol) -> dict[str, Any]:
+    """The columns of the runs table besides its keys."""
     horizon = per_arm(protocol, logged.keys["arm"], "horizon", np.inf)
     refuse_unknown_steps(logged, horizon)
     end = ending(logged, horizon)
-    columns = {name: _labels(key, key_types.get(name)) for name, key in logged.keys.items()}
-    columns["status"] = _STATUS_LABELS.take(end.status)
+    columns = {"status": _STATUS_LABELS.take(end.status)}
     if logged.times:
         columns["t_end"] = end.t_end
         columns |= _counted_times(logged, horizon)
@@ -80,8 +88,12 @@ def runs_table(logged: Logged, protocol: Protocol, key_types: Any) -> pd.DataFra
         )
         if (score := scores(logged, protocol, admitted)) is not None:
             columns["score"] = score
-    columns |= facts | _factors(logged.keys["arm"], protocol)
-    return pd.DataFrame(columns, copy=False)
+    return columns | facts | _factors(logged.keys["arm"], protocol)
+
+
+def key_columns(keys: dict[str, Key], key_types: Any) -> dict[str, Any]:
+    """The keys as columns of labels."""
+    return {name: _labels(key, key_types.get(name)) for name, key in keys.items()}
 
 
 def refuse_unknown_steps(logged: Logged, horizon: Floats) -> None:

@@ -1,0 +1,21 @@
+"""`dask.dataframe.DataFrame.receipts`. Imported on first use, since it imports Dask."""
+
+import dask.dataframe as dd
+import pandas as pd
+
+from receiptstats import scale
+from receiptstats.accessors.calls import RunsCalls
+from receiptstats.accessors.dataset import on_source
+
+
+class DaskAccessor(RunsCalls):
+    """`predicates` is lazy. The other calls compute, and return pandas tables."""
+
+    def __init__(self, table: dd.DataFrame) -> None:
+        self._source = table
+
+    def _table(self) -> pd.DataFrame:
+        return scale.to_runs(self._source)
+
+    predicates = on_source(scale.predicates)
+    horizons = on_source(scale.horizons)

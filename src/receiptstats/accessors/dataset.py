@@ -1,0 +1,46 @@
+"""`Dataset.receipts`."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
+
+import pandas as pd
+import xarray as xr
+
+from receiptstats import cube
+from receiptstats.accessors.calls import P, R, RunsCalls
+from receiptstats.protocol import Protocol
+from receiptstats.runs.coverage import coverage
+
+
+def on_source(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
+    """The function with the accessor's own Dataset or Dask frame as its first argument."""
+
+    @wraps(function)
+    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return function(self._source, *args, **kwargs)
+
+    return call
+
+
+class DatasetAccessor(RunsCalls):
+    """The calls on a cube of steps, and on the Dataset of runs that its `predicates` returns."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._source = dataset
+
+    def _table(self) -> pd.DataFrame:
+        return cube.to_runs(self._source)
+
+    predicates = on_source(cube.predicates)
+    horizons = on_source(cube.horizons)
+    over_time = on_source(cube.over_time)
+    to_events = on_source(cube.to_events)
+    to_runs = on_source(cube.to_runs)
+
+    def coverage(self, protocol: Protocol) -> pd.DataFrame:  # type: ignore[override]
+        """As `rs.coverage`. On a cube of steps, this protocol admits the runs too."""
+        return coverage(cube.to_runs(self._source, protocol), protocol)
+
+
+xr.register_dataset_accessor("receipts")(DatasetAccessor)  # type: ignore[no-untyped-call]

@@ -1,0 +1,122 @@
+"""From a scanned cube to the declared runs, after which all is shared with pandas."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Bools, Floats, Ints
+from receiptstats.cube.block import BadCellError, Scan
+from receiptstats.cube.grid import declare
+from receiptstats.cube.layout import RECORDS, Cube
+from receiptstats.cube.record import fitted, protocol_for, refuse_fewer_runs
+from receiptstats.cube.scan import inputs, is_lazy, joined, scan_in_memory, scan_lazily
+from receiptstats.cube.selection import cut_short, selection
+from receiptstats.cube.values import to_column
+from receiptstats.errors import ReceiptsError
+from receiptstats.protocol import Protocol
+from receiptstats.runs.facts import has_error
+from receiptstats.runs.grouping import Grouping
+from receiptstats.runs.logged import Logged
+from receiptstats.tables import Key, yes_no
+from receiptstats.vocabulary import FACTS, FLAGS, TIMES
+
+
+class Study(NamedTuple):
+    runs: Logged  # the missing ones included
+    slots: Ints  # each run's flat position in arm × run; -1 if only the protocol knows of it
+    protocol: Protocol  # with horizons that stop where the cube was cut
+
+
+def read_study(cube: Cube, passed: Protocol | None, keep: list[str]) -> Study:
+    """The declared runs, computed now even if the cube is chunked."""
+    arrays = inputs(cube, protocol_for(cube, passed), keep)
+    if not is_lazy(arrays):
+        return as_study(cube, passed, scan_in_memory(arrays, cube.time))
+    from dask.base import compute
+
+    return as_study(cube, passed, *compute(scan_lazily(arrays, cube.time)))  # type: ignore[no-untyped-call]
+
+
+def as_study(cube: Cube, passed: Protocol | None, scans: list[Scan | BadCellError]) -> Study:
+    """The declared runs from the blocks' first times. Only the cube's labels are read."""
+    protocol = protocol_for(cube, None) if passed is None else fitted(cube, passed)
+    scan = gathered(cube, scans)
+    left = selection(cube, scan)
+    slots = runs_among(cube, scan, left.is_run)
+    logged = _logged(cube, scan, slots, left.t_last)
+    if passed is None:
+        refuse_fewer_runs(cube, protocol, logged.keys["arm"])
+    return Study(*declare(logged, protocol, slots), cut_short(protocol, cube, left.known_until))
+
+
+def gathered(cube: Cube, scans: list[Scan | BadCellError]) -> Scan:
+    try:
+        return joined(scans)
+    except BadCellError as error:
+        name, slot, fault = error.args
+        raise ReceiptsError(
+            f"Variable {name!r} {fault} of {cube.name(np.array([slot]))}. Convert it, or blank "
+            "those cells."
+        ) from None
+
+
+def runs_among(cube: Cube, scan: Scan, has_steps: Bools) -> Ints:
+    """The slots that are runs and not padding, in the order of their keys."""
+    is_run = has_steps.copy()
+    for flag in ("missing", "steps_unknown"):
+        if flag in scan.facts:
+            is_run |= scan.facts[flag] == 1
+    slots = cube.slots_in_key_order()
+    slots = slots[is_run[slots]]
+    if not len(slots):
+        raise ReceiptsError("The cube has no step that is present. Check the selection.")
+    return slots
+
+
+def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats) -> Logged:
+    keys = cube.keys(slots)
+    names = [name for name in (*FACTS, *scan.facts) if name in scan.facts and name not in RECORDS]
+    facts = {n: to_column(scan.facts[n][slots], cube.kind(n)) for n in dict.fromkeys(names)}
+    flags = {
+        name: _flag(cube, name, facts.pop(name), slots, keys)
+        for name in (*FLAGS, "error")
+        if name in facts
+    }
+    _check_keys(cube, keys, slots, flags.get("missing", False))
+    if not cube.has_steps:
+        return Logged(keys, {}, flags, facts)
+    times = dict.fromkeys(("t_last", "t_terminal"), t_last[slots])
+    times |= {
+        n: scan.found[n][slots] for n in (*TIMES, "t_terminal", "t_novelty") if n in scan.found
+    }
+    late_slots, late_times = scan.late_steps
+    if not len(late_slots):
+        return Logged(keys, times, flags, facts)
+    run = pd.Index(slots).get_indexer(late_slots)
+    stopped = np.asarray(flags.get("timeout", False) | flags.get("error", False))[run]
+    return Logged(keys, times, flags, facts, (run[stopped], late_times[stopped]))
+
+
+def _flag(cube: Cube, name: str, column: pd.Series, slots: Ints, keys: dict[str, Key]) -> Bools:
+    if column.dtype == np.bool_:
+        return column
+    table = pd.DataFrame({**cube.key_columns(slots), name: column}, copy=False)
+    if name == "error":
+        return has_error(table, Grouping(keys, np.arange(len(slots)), None))
+    return yes_no(table, name)[0]
+
+
+def _check_keys(cube: Cube, keys: dict[str, Key], slots: Ints, missing: Bools | bool) -> None:
+    named = np.logical_and.reduce([key.codes >= 0 for key in keys.values()])
+    if (nameless := ~(named | missing)).any():
+        raise ReceiptsError(
+            f"The coordinate 'task' or 'repeat' is blank for {cube.name(slots[nameless])}, which "
+            "has steps. Fill it in."
+        )
+    same = np.logical_and.reduce([key.codes[1:] == key.codes[:-1] for key in keys.values()])
+    if "run" in keys and (twice := same & named[1:]).any():
+        raise ReceiptsError(
+            f"Duplicate runs have the same arm, task and repeat: {cube.name(slots[1:][twice])}. "
+            "Drop the extra ones, or give each its own label in the coordinate 'repeat'."
+        )

@@ -1,0 +1,93 @@
+"""From a Dataset back to a table: of events, or of runs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from receiptstats.arrays import Ints
+from receiptstats.cube.block import present_steps
+from receiptstats.cube.layout import STEPWISE, Cube
+from receiptstats.cube.predicates import predicates
+from receiptstats.cube.scan import inputs, scan_in_memory
+from receiptstats.cube.study import gathered, runs_among
+from receiptstats.cube.values import is_stated, to_column
+from receiptstats.errors import ReceiptsError
+from receiptstats.protocol import Protocol
+from receiptstats.vocabulary import FACTS, RATES, SIGNALS, TIMES
+
+
+def to_events(cube: xr.Dataset) -> pd.DataFrame:
+    """One row for each step that is present, sorted by arm, task, run and time.
+
+    A run's facts stand on all of its rows. Padding gives no rows, and neither do runs that only
+    the protocol declares: pass it to `predicates` as before.
+    """
+    checked = Cube(cube).loaded()
+    if "declared" in checked:
+        raise ReceiptsError("These are runs, which have no steps. For their table, call to_runs.")
+    arrays = inputs(checked, Protocol(), [])
+    scan = gathered(checked, scan_in_memory(arrays, checked.time))
+    slots = runs_among(checked, scan, scan.found["count"] > 0)
+    present = present_steps(arrays, checked.time)[slots]
+    present[:, 0] |= scan.found["count"][slots] == 0  # A run said to be missing needs a row.
+    run, step = np.nonzero(present)
+    cells = slots[run] * len(checked.time) + step
+    columns = {name: labels.take(run) for name, labels in checked.key_columns(slots).items()}
+    if checked.has_steps:
+        columns["time"] = checked.time[step]
+    for name in checked.others():
+        if name in FACTS:
+            columns[name] = to_column(scan.facts[name][slots], checked.kind(name)).take(run)
+        elif checked.varies_in_time(name):
+            columns[name] = _column(checked, name, cells)
+        else:
+            columns[name] = _column(checked, name, slots).take(run)
+    return pd.DataFrame(columns, copy=False)
+
+
+def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
+    """One row per declared run, as pandas' `predicates` gives it.
+
+    Takes the result of `predicates`; or a cube of steps, to which it applies `protocol` or else
+    the cube's own. Other variables and coordinates of the runs become columns too.
+    """
+    runs = Cube(cube)
+    is_logs = runs.has_steps or "protocol" in runs or "present" in runs
+    if is_logs and "declared" not in runs:
+        computed = ("status", "score", *TIMES, *RATES, *STEPWISE)
+        keep = [n for n in runs.others() if n not in computed and not runs.varies_in_time(n)]
+        runs = Cube(predicates(cube, protocol, keep))
+    runs = runs.loaded()
+    names = runs.others()
+    if stepwise := [name for name in names if runs.varies_in_time(name)]:
+        raise ReceiptsError(
+            f"These are runs, but {stepwise[0]!r} varies along time. Select with a condition "
+            "over arm and run alone."
+        )
+    slots = runs.slots_in_key_order()
+    slots = slots[_is_run(runs).reshape(-1)[slots]]
+    columns = runs.key_columns(slots) | {name: _column(runs, name, slots) for name in names}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _is_run(runs: Cube) -> Any:
+    if "declared" in runs:
+        return runs.array("declared") == 1
+    variables = [name for name in runs.others() if name in runs.dataset.data_vars]
+    if not variables:
+        raise ReceiptsError("The Dataset has no variables over arm and run. Add the metric.")
+    # Padding is False in a boolean of ours, which cannot tell a failed run from none.
+    if runs.is_ours and "status" not in variables:
+        raise ReceiptsError(
+            "Without 'declared', padding cannot be told from a run that failed. Keep that "
+            "variable in the selection: runs[['declared', 'status', ...]]."
+        )
+    telling = ["status"] if "status" in variables else variables
+    return np.logical_or.reduce([is_stated(runs.array(name)) for name in telling])
+
+
+def _column(cube: Cube, name: str, cells: Ints) -> Any:
+    kind = "boolean" if name in SIGNALS else cube.kind(name)
+    return to_column(cube.array(name).reshape(-1)[cells], kind)

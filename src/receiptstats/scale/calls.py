@@ -1,0 +1,108 @@
+"""The calls on a Dask dataframe."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+from dask.dataframe.utils import clear_known_categories
+from dask.delayed import delayed
+
+from receiptstats.errors import ReceiptsError
+from receiptstats.protocol import Protocol, as_protocol
+from receiptstats.runs.declared import with_declared
+from receiptstats.runs.group_means import Weight
+from receiptstats.runs.horizons import rates_at_horizons
+from receiptstats.runs.predicates import columns_to_keep, runs_table
+from receiptstats.runs.preview import preview
+from receiptstats.scale.merge import Part, merge
+from receiptstats.scale.partitions import summaries
+from receiptstats.stats.analysis import Analysis, Method, Rng, Scope
+from receiptstats.tables import require
+from receiptstats.tables.columns import KEY_COLUMNS
+from receiptstats.vocabulary import FACTS, SIGNALS
+
+_READ = (*KEY_COLUMNS[:4], *SIGNALS, "value", *FACTS)
+
+
+def predicates(
+    events: dd.DataFrame, protocol: Protocol | None = None, keep: str | Iterable[str] = ()
+) -> dd.DataFrame:
+    """The table of runs that pandas would give, lazily, in one partition.
+
+    A run's steps may lie in any partitions. Absent columns are refused at once, and wrong values
+    when the result is computed. A rule that is a function sees whole runs, some at a time.
+    """
+    protocol = as_protocol(protocol)
+    events, keep = _checked(events, protocol, keep, ["task"])
+    meta = _meta(events, protocol, keep)
+    table = delayed(_runs)(summaries(events, protocol, keep), protocol, list(meta))
+    with dask.config.set({"dataframe.convert-string": False}):  # An outcome may be any object.
+        return dd.from_delayed([table], meta, verify_meta=False)  # type: ignore[no-untyped-call]
+
+
+def horizons(
+    events: dd.DataFrame,
+    values: int | Iterable[int],
+    protocol: Protocol | None = None,
+    *,
+    metrics: str | Iterable[str] | None = None,
+    weight: Weight = "run",
+    level: float = 0.95,
+    method: Method = "calibrated",
+    scope: Scope = "family",
+    rng: Rng = None,
+) -> pd.DataFrame:
+    """As `rates`, for each of these horizons, had the runs been cut there. Computed at once."""
+    protocol = as_protocol(protocol)
+    analysis = Analysis(method, level, scope=scope, rng=rng)
+    events, keep = _checked(events, protocol, (), ["task", "time"])
+    logged, _ = delayed(merge)(summaries(events, protocol, keep)).compute()
+    declared = with_declared(logged, protocol)
+    return rates_at_horizons(declared, values, protocol, metrics, weight, analysis)
+
+
+def to_runs(runs: dd.DataFrame) -> pd.DataFrame:
+    """A lazy table of runs, computed. Events are refused, as they may not fit in memory."""
+    if "time" in runs.columns and "status" not in runs.columns:
+        raise ReceiptsError(
+            "This call takes one row per run, and the table has a 'time' column. Call predicates "
+            "first; or, if these are runs, drop that column."
+        )
+    return runs.compute()  # type: ignore[no-untyped-call]
+
+
+def _checked(
+    events: Any, protocol: Protocol, keep: str | Iterable[str], required: list[str]
+) -> tuple[Any, list[str]]:
+    """The events with keys as columns and, unless rules may read them, no unused columns."""
+    if events.index.name in KEY_COLUMNS and events.index.name not in events.columns:
+        events = events.reset_index()
+    require(events._meta, required, "events")
+    marked = _marked(protocol)
+    keep = columns_to_keep(events._meta.assign(**dict.fromkeys(marked, False)), keep)
+    used = [name for name in events.columns if marked or name in (*_READ, *keep)]
+    return events[used], keep
+
+
+def _marked(protocol: Protocol) -> list[str]:
+    every = [protocol, *map(protocol.for_arm, protocol.arms or ())]
+    return [name for own in every for name in own.rules or ()]
+
+
+def _meta(events: Any, protocol: Protocol, keep: list[str]) -> pd.DataFrame:
+    """The result's columns, from a preview of each named arm and of one that is not named."""
+    types = dict(events.dtypes) | dict.fromkeys(_marked(protocol), pd.BooleanDtype())
+    arms = [*map(str, protocol.arms or ()), "an arm with no declarations of its own"]
+    meta = preview(types, arms, protocol, keep).iloc[:0]
+    return clear_known_categories(  # type: ignore[no-untyped-call]
+        meta.astype({name: types[name] for name in ("arm", "task", "run") if name in types})
+    )
+
+
+def _runs(parts: list[Part | None], protocol: Protocol, columns: list[str]) -> pd.DataFrame:
+    logged, key_types = merge(parts)
+    table = runs_table(with_declared(logged, protocol), protocol, key_types)
+    # The columns were promised before it was known which arms the events have.
+    return table if list(table) == columns else table.reindex(columns=columns)

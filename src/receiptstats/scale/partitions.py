@@ -1,0 +1,96 @@
+"""First times from partitions, of which any number may hold the steps of one run.
+
+A first pass reads only the keys, and counts each run's rows. In the second, a partition that has
+all of a run's rows summarises it on the spot. Only the rows of the other runs are shuffled. So
+every run is summarised once and whole, by the code and with the checks of pandas.
+"""
+
+from typing import Any, NamedTuple
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.delayed import delayed
+from numpy.typing import NDArray
+
+from receiptstats.arrays import Ints
+from receiptstats.protocol import Protocol
+from receiptstats.runs.grouping import Grouping, group_rows
+from receiptstats.runs.labels import as_text
+from receiptstats.runs.predicates import log_runs
+from receiptstats.scale.merge import Part
+from receiptstats.tables import as_table
+
+_HASH = "hash of the run"
+_KEYS = ("arm", "task", "run")
+
+
+class Counts(NamedTuple):
+    """Rows per run. Two runs with one hash look split, which costs time and nothing else."""
+
+    hashes: NDArray[np.uint64]  # sorted
+    n_rows: Ints
+
+
+def summaries(events: Any, protocol: Protocol, keep: list[str]) -> list[Any]:
+    """Delayed `Part`s (or None) that between them have each logged run once."""
+    if events.npartitions == 1:
+        return [delayed(_summarise)(part, protocol, keep) for part in events.to_delayed()]
+    keys = events[[name for name in (*_KEYS, "time", "missing") if name in events.columns]]
+    totals = delayed(_add_up)([delayed(_count)(part) for part in keys.to_delayed()])
+    shared = delayed(protocol, traverse=False)  # Sent once, however long its holdout is.
+    divided = [delayed(_divide, nout=2)(p, totals, shared, keep) for p in events.to_delayed()]
+    meta = events._meta.assign(**{_HASH: np.uint64(0)})
+    with dask.config.set({"dataframe.convert-string": False}):
+        split = dd.from_delayed([rows for _, rows in divided], meta, verify_meta=False)  # type: ignore[no-untyped-call]
+    # Unlike the other methods, tasks carry any Python object, and redo only what a worker lost.
+    joined = split.shuffle(_HASH, shuffle_method="tasks", ignore_index=True).to_delayed()
+    return [whole for whole, _ in divided] + [delayed(_summarise)(p, shared, keep) for p in joined]
+
+
+def _count(keys: pd.DataFrame) -> Counts | None:
+    if keys.empty:
+        return None
+    return _by_run(group_rows(as_table(keys, ["task"], "events")))
+
+
+def _add_up(parts: list[Counts | None]) -> Counts | None:
+    counted = [part for part in parts if part is not None]
+    if not counted:
+        return None
+    hashes, n_rows = (np.concatenate(arrays) for arrays in zip(*counted, strict=True))
+    distinct, which = np.unique(hashes, return_inverse=True)
+    return Counts(distinct, np.bincount(which, n_rows).astype(np.int64))
+
+
+def _divide(
+    events: pd.DataFrame, totals: Counts, protocol: Protocol, keep: list[str]
+) -> tuple[Part | None, pd.DataFrame]:
+    """The summary of the runs that are whole here, and the rows of the others."""
+    if events.empty:
+        return None, events.assign(**{_HASH: np.uint64(0)})
+    grouping = group_rows(as_table(events, ["task"], "events"))
+    here = _by_run(grouping)
+    total = totals.n_rows.take(np.searchsorted(totals.hashes, here.hashes), mode="clip")
+    is_split = (here.n_rows != total)[grouping.run_of_row]
+    rows = np.flatnonzero(is_split)
+    split = events.take(rows).assign(**{_HASH: here.hashes[grouping.run_of_row[rows]]})
+    return _summarise(events[~is_split] if len(rows) else events, protocol, keep), split
+
+
+def _summarise(events: pd.DataFrame, protocol: Protocol, keep: list[str]) -> Part | None:
+    if events.empty:
+        return None
+    events = as_table(events.drop(columns=_HASH, errors="ignore"), ["task"], "events")
+    types = {name: events[name].dtype for name in _KEYS if name in events}
+    return Part.of(log_runs(events.reset_index(drop=True), protocol, keep), types)
+
+
+def _by_run(grouping: Grouping) -> Counts:
+    """Hashed by the labels' text, since a key's type can differ between partitions."""
+    hashes = np.zeros(grouping.n_runs, dtype=np.uint64)
+    for key in grouping.keys.values():
+        texts = np.array([*map(as_text, key.labels.tolist()), ""], dtype=object)
+        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(texts, categorize=False)[key.codes])
+    return Counts(hashes, np.bincount(grouping.run_of_row))
