@@ -9,7 +9,7 @@ import pandas as pd
 
 from receiptstats.plot import words
 from receiptstats.plot.labels import group_labels
-from receiptstats.plot.looks import MAX_COLOURS, Palette, arm_looks, tells_apart
+from receiptstats.plot.looks import MAX_COLOURS, Palette, arm_looks
 from receiptstats.plot.rows import draw_rows, highest_first, marks_of
 from receiptstats.plot.sheet import room_in
 from receiptstats.plot.task_clouds import cloud, means_by_arm
@@ -18,6 +18,8 @@ from receiptstats.vocabulary import RATES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MAX_LANES = 5  # arms that can share a row
 
 
 def rates(
@@ -39,15 +41,16 @@ def rates(
     metrics = words.names(table, "metric")
     marks = marks_of(table, row=groups, look=arms)
     shares, several = are_shares(table), len(set(metrics)) > 1
-    key = []
-    if several and shares and len(set(groups)) == 1 and not looks:
-        marks["row"] = metrics
-    elif several and shares and groups == arms and tells_apart(looks, arms):
+    key, n_groups = [], len(set(groups))
+    fits_one_panel = several and shares and not sort
+    if fits_one_panel and groups == arms and n_groups <= _MAX_LANES:
         marks = marks.assign(row=metrics, lane=arms)
         key = [(arm, looks[arm].point()) for arm in dict.fromkeys(arms)]
+    elif fits_one_panel and n_groups == 1:
+        marks = marks.assign(row=metrics, heading=groups)
     else:
         marks["panel"] = metrics if several else ""
-        if sort or (sort is None and len(set(groups)) > MAX_COLOURS):
+        if sort or (sort is None and n_groups > MAX_COLOURS):
             marks = highest_first(marks)
     reach = [0, 1] if shares and marks["high"].max() > 0.5 else [0] * shares
     rows = draw_rows(ax, marks, looks, reach=reach, percent=shares, same_scale=shares)
@@ -57,7 +60,7 @@ def rates(
     note = words.sentences(
         words.intervals_note(table),
         "Each task counts equally." * (words.only(table, "weight") == "task"),
-        words.lost_note(table, "arm" if groups == arms else "group"),
+        words.lost_note(table, "per arm" if groups == arms else "per group"),
     )
     return rows.sheet.finish(label, key=key, note=note)
 
@@ -72,7 +75,7 @@ def ranks(table: pd.DataFrame, ax: Axes | None = None, *, palette: Palette = Non
     marks = marks_of(ranked, row=group_labels(table, []), look=arms)
     has_means = {"estimate", "low", "high"} <= set(table) and room_in(ax) > 300
     if has_means:
-        marks["aside"] = [words.interval(*row) for row in marks_of(table).to_numpy()]
+        marks["aside"] = words.intervals(table)
     rows = draw_rows(ax, marks, arm_looks(arms, palette), reach=[0.8, 1.2])
     worst = int(np.fmax.reduce(marks["high"].to_numpy(), initial=1))
     step = next(step for step in (1, 2, 5, 10, 20, 50, worst) if worst / step <= 8)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from receiptstats.errors import ReceiptsError, check_choice, counted, show
 from receiptstats.plot import words
-from receiptstats.plot.looks import Palette, arm_looks, tells_apart
+from receiptstats.plot.looks import MAX_COLOURS, Palette, arm_looks
 from receiptstats.plot.rows import check_limit, draw_rows, highest_first
 from receiptstats.tables import as_table, numbers
 
@@ -44,7 +44,7 @@ def masses(
         raise ReceiptsError(f"Task {show(chosen)} has a cluster twice in one arm. Drop a row.")
     arms = words.distinct(table, "arm")
     looks = arm_looks(arms, palette)
-    few = tells_apart(looks, arms)
+    few = len(arms) <= MAX_COLOURS
     marks = _mass_marks(table, arms, limit if few else min(limit, _CLUSTER_PANELS))
     key = [(arm, looks[arm].point()) for arm in arms] if few else []
     if few:
@@ -52,7 +52,7 @@ def masses(
     else:
         marks = highest_first(marks.assign(panel=marks["row"], row=marks["look"], heading=""))
     rows = draw_rows(ax, marks, looks, reach=[0], percent=True)
-    note = f"Task {chosen}" + (f", one of {len(tasks):,} in the table." if len(tasks) > 1 else ".")
+    note = f"Task: {chosen}" + (f", one of {len(tasks):,} in the table." if len(tasks) > 1 else ".")
     note = words.sentences(note, words.left_out_note(table))
     return rows.sheet.finish("Share of outputs", key=key, note=note)
 

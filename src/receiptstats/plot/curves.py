@@ -33,8 +33,8 @@ def pass_at_k(table: pd.DataFrame, ax: Axes | None = None, *, palette: Palette =
     marks, looks = _series(
         table, ["k", "kind", "metric"][: 2 + bool(words.only(table, "metric"))], palette
     )
-    meaning = {"any": f"at least one of k runs is {metric}", "all": f"all k runs are {metric}"}
-    label = f"Chance that {meaning[kind]}" if kind in meaning else "Chance"
+    meaning = {"any": f"pass@k: any of k runs {metric}", "all": f"pass^k: all k runs {metric}"}
+    label = meaning.get(kind or "", "Chance")
     note = words.intervals_note(table)
     n_k = len(set(k))
     if n_k == 1 or (n_k <= _MAX_K_PANELS and marks["series"].nunique() > MAX_COLOURS):
@@ -99,9 +99,7 @@ def _draw(
             "The table has two rows for one point of a curve. Draw one result at a time, or add "
             "a column that names each."
         )
-    if not marks["share"].any():
-        ylabel = "Mean"
-    elif not marks["share"].all():
+    if marks["share"].any() and not marks["share"].all():
         marks["panel"] = marks["panel"].where(marks["share"], "mean " + marks["panel"])
     if marks["series"].nunique() > MAX_COLOURS:
         marks, looks = _panel_per_arm(marks)
@@ -114,9 +112,13 @@ def _draw(
         if marks["share"].all() and at % sheet.n_columns:
             panel.tick_params(labelleft=False)
         for name, curve in own.sort_values("x").groupby("series", sort=False):
-            _curve(panel, curve, looks[name], steps=steps)
+            _curve(panel, curve, looks[name], min(0.14, 0.45 / len(series)), steps=steps)
     key = [(name, _line(looks[name])) for name in series if name]
-    return sheet.finish(xlabel, ylabel, key=key, note=note)
+    sheet.finish(xlabel, ylabel, key=key, note=note)
+    for panel, own in zip(sheet.panels, panels.values(), strict=True):
+        if panel.get_ylabel() and not own["share"].any():
+            panel.yaxis.label.set_text("Mean")
+    return sheet.ax
 
 
 def _panel_per_arm(marks: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Look]]:
@@ -135,7 +137,8 @@ def _panel_per_arm(marks: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Look]]:
 def _scale(ax: Axes, sheet: Sheet, marks: pd.DataFrame, own: pd.DataFrame, *, log: bool) -> None:
     share, x = bool(own["share"].all()), np.unique(marks["x"])
     if share:
-        ax.set_ylim(scales.limits([0], marks.loc[marks["share"], list(_ENDS)], pad=0.04))
+        top = scales.limits([0], marks.loc[marks["share"], list(_ENDS)], pad=0)[1]
+        ax.set_ylim(scales.limits([0, 1 if top > 0.85 else top], pad=0.04))
     else:
         ax.set_ylim(scales.limits(own[list(_ENDS)]))
     scales.ticks(ax.yaxis, sheet.panel_height, percent=share)
@@ -153,13 +156,13 @@ def _line(look: Look) -> dict[str, Any]:
     return {"linestyle": look.dashes, "linewidth": 1.2, **look.point(3.6)}
 
 
-def _curve(ax: Axes, curve: pd.DataFrame, look: Look, *, steps: bool) -> None:
+def _curve(ax: Axes, curve: pd.DataFrame, look: Look, shade: float, *, steps: bool) -> None:
     x, estimate, low, high = curve[["x", *_ENDS]].to_numpy().T
     if len(x) == 1:
         ax.vlines(x, low, high, color=look.colour, linewidth=1.1)
     else:
         step: Any = "post" if steps else None
-        ax.fill_between(x, low, high, step=step, color=look.colour, alpha=0.14, linewidth=0)
+        ax.fill_between(x, low, high, step=step, color=look.colour, alpha=shade, linewidth=0)
     ax.plot(
         x,
         estimate,

@@ -39,7 +39,7 @@ def forest(table: pd.DataFrame, ax: Axes | None = None, *, palette: Palette = No
         marks["look"] = words.names(table, "arm")
         looks = arm_looks(marks["look"], palette)
     if room_in(ax) > 300:
-        marks["aside"] = [words.interval(*row) for row in marks_of(table).to_numpy()]
+        marks["aside"] = words.intervals(table)
     if len(words.distinct(table, "a")) > MAX_COLOURS and words.only(table, "b"):
         marks = highest_first(marks)
     marks = marks.iloc[np.argsort(pd.factorize(marks["heading"])[0], kind="stable")]
@@ -69,7 +69,7 @@ def _labels(table: pd.DataFrame) -> tuple[list[str], list[str], str]:
     metric = metrics[0] if len(set(metrics)) == 1 else None
     by = words.only(table, "by")
     used = ["metric", "measure", "a", "b", "arm"]
-    if by in table:
+    if by is not None and by in table:
         used.append(by)
         own, xlabel = described(table, by), f"Part of the gap in {metric or 'the metric'}"
     elif "term" in table:
@@ -105,6 +105,8 @@ def _metrics(table: pd.DataFrame) -> list[str]:
     metrics = words.names(table, "metric") if "metric" in table else ["estimate"] * len(table)
     if "measure" in table:
         measures = table["measure"].fillna("effect").map(words.name_of)
+        if _is_shift(table):  # Beside other columns, it has to say that it is a difference.
+            measures = "difference in " + measures
         metrics = [
             m if name == "effect" else name for name, m in zip(metrics, measures, strict=True)
         ]
@@ -135,7 +137,7 @@ def _margins(table: pd.DataFrame) -> list[float]:
 
 
 def _remarks(table: pd.DataFrame) -> list[str]:
-    remarks = [words.lost_note(table, "term" if "term" in table else "arm")]
+    remarks = [words.lost_note(table, "in all" if "term" in table else "per arm")]
     if "p_adjusted" in table and len(table) > 1:
         remarks.append(f"Intervals are not adjusted for the {counted(len(table), 'comparison')}.")
     if "n_pairs" in table and "n_neither" in table:

@@ -48,25 +48,25 @@ NEUTRAL = Look("#37474F")  # for what is not one arm, and for arms too many to t
 
 def arm_looks(arms: Iterable[str], palette: Palette) -> dict[str, Look]:
     """Each arm's look. Its name picks it, unless the palette does or another arm has taken it."""
-    pinned = _pinned(palette)
-    others = sorted(set(arms) - pinned.keys())
-    if len(others) + len(pinned) > MAX_COLOURS:
+    shown, pinned = set(arms), _pinned(palette)
+    others = sorted(shown - pinned.keys())
+    if len(shown) > MAX_COLOURS:
         return dict.fromkeys(others, NEUTRAL) | pinned
-    taken = {look.marker for look in pinned.values()}
+    # The palette's arms keep their looks to themselves, as far as there are enough.
+    free = _unlike(pinned.values())
+    if len(free) < len(others):
+        markers = {look.marker for arm, look in pinned.items() if arm in shown}
+        free = [look for look in LOOKS if look.marker not in markers]
     looks = {}
     for arm in others:  # First choices go first, so that an arm that must move moves no other.
-        look = LOOKS[_slot(arm)]
-        if look.marker not in taken:
-            looks[arm] = look
-            taken.add(look.marker)
-    free = (look for look in LOOKS if look.marker not in taken)
-    return {arm: looks.get(arm) or next(free) for arm in others} | pinned
+        if (look := LOOKS[_slot(arm)]) in free:
+            looks[arm] = free.pop(free.index(look))
+    return {arm: looks.get(arm) or free.pop(0) for arm in others} | pinned
 
 
-def tells_apart(looks: Mapping[str, Look], arms: Iterable[str]) -> bool:
-    """Whether each of these arms has a look of its own."""
-    shown = [looks[arm] for arm in set(arms)]
-    return len(shown) == 1 or (len(shown) <= MAX_COLOURS and NEUTRAL not in shown)
+def _unlike(taken: Iterable[Look]) -> list[Look]:
+    used = {part for look in taken for part in (look.colour.upper(), look.marker)}
+    return [look for look in LOOKS if not used & {look.colour, look.marker}]
 
 
 def _slot(name: str) -> int:

@@ -55,7 +55,7 @@ def matrix(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     step = 1 if len(arms) <= 20 else 5 if len(arms) <= 80 else 20
     ax.set_xticks(sorted({1, *range(step, len(arms) + 1, step)}))
     bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.02, 0.3, 0.03, 0.4)))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize=TICK, length=2, width=0.6, pad=2, colors=MUTED)
     scales.ticks(bar.ax.yaxis, 0.4 * rows.sheet.panel_height)
 

@@ -17,7 +17,7 @@ class PaperFigure(Figure):
 
     grows = False  # Whether the plot that is drawn on it may set its height.
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         if mpl.rcParams["savefig.dpi"] == "figure":
             options.setdefault("dpi", _PRINT_DPI)
         with mpl.rc_context(_REAL_TEXT), warnings.catch_warnings():

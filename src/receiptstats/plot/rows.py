@@ -54,12 +54,14 @@ class Rows:
         asides = [wrap(text, size, 0.42 * room) for text in asides]
         right = width_of(asides, size) + 8 if asides else right
         share = 0.5 if len(titles) <= 2 else 0.42
-        labels = [wrap(text, size, share * (room - right)) for text in labels]
+        # A few very long names take two lines, so that they do not narrow the plot for all.
+        usual = 1.2 * float(np.quantile([width_of(text, size) for text in labels], 0.9))
+        labels = [wrap(text, size, min(share * (room - right), max(usual, 120))) for text in labels]
         headings = [wrap(text, 1.15 * size, share * (room - right)) for text in headings]
         left = max(width_of(labels, size), 1.15 * width_of(headings, size)) + 6
         lines = [max(map(n_lines, texts)) for texts in zip(labels, asides or labels, strict=True)]
         heights = np.maximum(np.array(lines) * size * LEADING, lanes * _DODGE)
-        heights += 1 if self.dense and lanes == 1 else 6
+        heights += 0.5 if self.dense and lanes == 1 else 6
         above = np.zeros(len(labels))
         starts = [at for at, text in enumerate(headings) if at == 0 or text != headings[at - 1]]
         for at in starts:
@@ -79,7 +81,7 @@ class Rows:
         )
         first = self.sheet.ax
         if not self.sheet.grows:  # The height is the user's, so the text must give way.
-            given = 72 * first.bbox.height / first.figure.dpi
+            given = 72 * first.bbox.height / first.figure.dpi - 25  # The note takes some.
             size *= float(np.clip(given / total, 0.4, 1))
         for at, panel in enumerate(self.sheet.panels):
             panel.set_ylim(total + margin, -margin)

@@ -30,7 +30,7 @@ def ticks(axis: Axis, length: float, *, percent: bool = False, whole: bool = Fal
     """As many round ticks as fit on an axis of this many points."""
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-    n_bins = int(np.clip(length // (36 if axis.axis_name == "x" else 22), 2, 6))  # type: ignore[attr-defined]
+    n_bins = int(np.clip(length // (36 if axis.axis_name == "x" else 20), 1, 6))  # type: ignore[attr-defined]
     axis.set_major_locator(MaxNLocator(n_bins + 1, steps=[1, 2, 2.5, 5, 10], integer=whole))
     axis.set_major_formatter(FuncFormatter(_percent if percent else _decimal))
 

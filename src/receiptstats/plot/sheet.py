@@ -60,10 +60,10 @@ def room_in(ax: Axes | None) -> float:
         return 72 * WIDTHS["double"] - _EDGES
     if not isinstance(ax, Axes):
         raise ReceiptsError(f"ax={show(ax)} must be one matplotlib Axes, or None.")
-    whole = 72 * ax.figure.bbox.width / ax.figure.dpi - _EDGES
+    whole = float(72 * ax.figure.bbox.width / ax.figure.dpi - _EDGES)
     if getattr(ax.figure, "grows", False):
         return whole
-    return min(72 * ax.bbox.width / ax.figure.dpi + _AXIS + 10, whole)
+    return min(float(72 * ax.bbox.width / ax.figure.dpi + _AXIS + 10), whole)
 
 
 class Sheet:
@@ -114,7 +114,7 @@ class Sheet:
     def finish(self, xlabel: str, ylabel: str = "", *, key: Key = (), note: str = "") -> Axes:
         """Label the axes, set the legend and the note beneath, and make room for them."""
         if ylabel:
-            ylabel = wrap(ylabel, LABEL, self.panel_height + 15)
+            ylabel = wrap(ylabel, LABEL, max(self.panel_height, 70))
             self.left += _height(ylabel, LABEL) - LEADING * LABEL
             for panel in self.panels[:: self.n_columns]:
                 panel.set_ylabel(ylabel, **plain(ylabel, LABEL))
@@ -124,13 +124,16 @@ class Sheet:
         if key:
             depth += self._legend(corner, key, depth)
         if note:
-            note = wrap(note, NOTE, self.room - 6)
-            text = self._below(corner, note, depth + 3, **plain(note, NOTE, MUTED))
-            text.set_in_layout(False)
+            note = wrap(note, NOTE, self.room - (0 if self.grows else 12))
+            where = self._beneath(corner, depth + 3)
+            style = plain(note, NOTE, MUTED)
+            corner.text(0, 0, note, transform=where, va="top", in_layout=False, **style)
             depth += _height(note, NOTE) + 3
         # The legend and the note may be wider than their panel, which the layout would answer by
         # squeezing it. So it sees only this blank, which claims their height.
-        self._below(corner, " ", depth, fontsize=1)
+        corner.annotate(
+            " ", (0, 0), (0, -depth), "axes fraction", "offset points", va="top", size=1
+        )
         if self.grows:
             panels = self.n_rows * (self.panel_height + self._title_height + 18) - 18
             self.figure.set_figheight((panels + depth + 10) / 72)
@@ -154,18 +157,19 @@ class Sheet:
         return [ax, *(self.figure.add_subplot(grid[at]) for at in range(1, n_panels))]
 
     def _label_x(self, corner: Axes, label: str) -> float:
-        """Put the label under each column if it fits there, else once under all."""
+        """Put the label under each column if it fits there, else once in the middle."""
         fits = lettering.width_of(label, LABEL) <= self.panel_width
-        label = wrap(label, LABEL, self.room - self.left - self.right)
-        for panel in self.panels[-self.n_columns :] if fits else [corner]:
+        label = wrap(label, LABEL, 0.92 * (self.room - self.left - self.right))
+        last_row = self.panels[self.panels.index(corner) :]
+        middle = last_row[(len(last_row) - 1) // 2]
+        for panel in self.panels[-self.n_columns :] if fits else [middle]:
             panel.set_xlabel(label, labelpad=3, **plain(label, LABEL))
-        if not fits:
-            corner.xaxis.label.set_x((self.room - self.left - self.right) / self.panel_width / 2)
+        if not fits and len(last_row) % 2 == 0:
+            middle.xaxis.label.set_x(1)
         return _height(label, LABEL)
 
     def _legend(self, corner: Axes, key: Key, depth: float) -> float:
         from matplotlib.lines import Line2D
-        from matplotlib.transforms import ScaledTranslation
 
         sample = 2.2 if any(look.get("linestyle", "none") != "none" for _, look in key) else 1.0
         extra = (sample + 0.5 + 1.3) * TICK  # the sample, its pad, and the gap between columns
@@ -174,13 +178,12 @@ class Sheet:
         if sum(lettering.width_of(label, TICK) + extra for label in labels) <= self.room:
             fit = len(labels)
         n_rows = ceil(len(labels) / fit)
-        shift = ScaledTranslation(-self._indent / 72, -depth / 72, self.figure.dpi_scale_trans)
         legend = corner.legend(
             [Line2D([], [], **{"linestyle": "none", **look}) for _, look in key],
             ["label"] * len(key),  # matplotlib would skip a label that starts with "_".
             loc="upper left",
             bbox_to_anchor=(0, 0),
-            bbox_transform=corner.transAxes + shift,
+            bbox_transform=self._beneath(corner, depth),
             ncols=ceil(len(labels) / n_rows),
             fontsize=TICK,
             frameon=False,
@@ -196,15 +199,15 @@ class Sheet:
         legend.set_in_layout(False)
         return sum(sorted(_height(label, TICK) + 1.5 for label in labels)[-n_rows:])
 
-    @property
-    def _indent(self) -> float:
-        return self.left - 4
+    def _beneath(self, corner: Axes, depth: float) -> Any:
+        """A transform whose origin is at the plot's left edge, this far below the panels."""
+        from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
-    def _below(self, corner: Axes, text: str, depth: float, **style: Any) -> Any:
-        offset = (-self._indent, -depth)
-        return corner.annotate(
-            text, (0, 0), offset, "axes fraction", "offset points", va="top", **style
-        )
+        across, indent = corner.transAxes, -0.95 * (self.left - 6)
+        if self.grows:
+            across, indent = self.figure.transFigure, 4
+        shift = ScaledTranslation(indent / 72, -depth / 72, self.figure.dpi_scale_trans)
+        return blended_transform_factory(across, corner.transAxes) + shift
 
     def _shrink(self, below: float) -> None:
         """On a figure that has no layout engine, keep the labels within the Axes' own place."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from receiptstats.arrays import Floats
 from receiptstats.plot import scales, words
 from receiptstats.plot.lettering import INK, RULE
 from receiptstats.plot.looks import Look
@@ -17,13 +18,12 @@ from receiptstats.vocabulary import PREDICATES, TIMES
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Each event's name, look, and height in points, which keeps events of one step apart.
 _EVENTS = {
-    "t_evidence": ("evidence", Look("#0072B2", "o"), 0.0),
-    "t_fail": ("failed check", Look("#D55E00", "X"), 4.5),
-    "t_recovery": ("recovery", Look("#CC79A7", "D"), -4.5),
-    "t_pass": ("passed check", Look("#009E73", "^"), -4.5),
-    "t_saturation": ("saturation", Look("#E69F00", "s"), 4.5),
+    "t_evidence": ("evidence", Look("#0072B2", "o")),
+    "t_fail": ("failed check", Look("#D55E00", "X")),
+    "t_recovery": ("recovery", Look("#CC79A7", "D")),
+    "t_pass": ("passed check", Look("#009E73", "^")),
+    "t_saturation": ("saturation", Look("#E69F00", "s")),
 }
 _ENDED, _CUT = Look(INK, "|"), Look(INK, ">", hollow=True)
 
@@ -55,15 +55,27 @@ def timeline(runs: pd.DataFrame, ax: Axes | None = None, *, limit: int = 12) -> 
     ax.set_xlim(scales.limits([0, 1], *times.values()))
     scales.ticks(ax.xaxis, rows.sheet.panel_width, whole=True)
     ax.hlines(rows.y, 0, end, color=RULE, linewidth=1)
-    marks = [(times[name], *_EVENTS[name]) for name in _EVENTS if name in times]
-    marks.append((np.where(status == "complete", end, np.nan), "end", _ENDED, 0.0))
-    marks.append((np.where(status == "complete", np.nan, end), "cut off", _CUT, 0.0))
+    events = [name for name in _EVENTS if name in times]
+    lifts = _stacked(np.array([times[name] for name in events]).reshape(len(events), len(end)))
+    marks = [(times[name], *_EVENTS[name], lift) for name, lift in zip(events, lifts, strict=True)]
+    level = np.zeros(len(end))
+    marks.append((np.where(status == "complete", end, np.nan), "end", _ENDED, level))
+    marks.append((np.where(status == "complete", np.nan, end), "cut off", _CUT, level))
     key = []
     for time, label, look, lift in marks:
         if (seen := np.isfinite(time)).any():
-            ax.plot(time[seen], rows.y[seen] + lift, linestyle="none", label=label, **look.point())
+            ax.plot(
+                time[seen], (rows.y + lift)[seen], linestyle="none", label=label, **look.point()
+            )
             key.append((label, look.point()))
     return rows.sheet.finish("Time of first event (steps)", key=key, note=note)
+
+
+def _stacked(times: Floats) -> Floats:
+    """Heights in points that keep one run's events of one step apart. `times` is event × run."""
+    same = times[:, None] == times[None]
+    earlier = (same * np.tri(len(times), k=-1)[..., None]).sum(axis=1)
+    return 5 * (earlier - (same.sum(axis=1) - 1) / 2)
 
 
 def _examples(runs: pd.DataFrame, limit: int) -> tuple[pd.DataFrame, str]:
@@ -83,7 +95,8 @@ def _examples(runs: pd.DataFrame, limit: int) -> tuple[pd.DataFrame, str]:
 
 
 def _run_names(runs: pd.DataFrame) -> list[str]:
-    parts = [words.names(runs, name) for name in ("arm", "task") if name in runs]
+    parts = [words.names(runs, "arm")] if "arm" in runs else []
+    parts.append([f"task {name}" if name.isdigit() else name for name in words.names(runs, "task")])
     if "run" in runs:
         parts.append([f"run {name}" for name in words.names(runs, "run")])
     return words.joined(parts)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from receiptstats.arrays import Floats
 from receiptstats.plot import scales, words
-from receiptstats.plot.looks import NEUTRAL, Look, Palette, arm_looks, tells_apart
+from receiptstats.plot.looks import MAX_COLOURS, NEUTRAL, Look, Palette, arm_looks
 from receiptstats.plot.rows import draw_rows, highest_first, marks_of
 from receiptstats.plot.sheet import Sheet
 from receiptstats.stats import infer
@@ -41,10 +41,11 @@ def shift(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         )
     key.append(("Equal to the floor", scales.DASHED))
     _diagonal(sheet, table, [name for name in columns if "excess" not in name])
-    a, b, method = (words.only(table, name) for name in ("a", "b", "floor_method"))
-    xlabel = f"Mass that noise alone moves ({f'{method} ' if method else ''}floor)"
-    ylabel = f"Mass moved, {a} to {b}" if a and b else "Mass moved"
-    note = words.sentences(_POINTS, _also(means, "diversity_loss"), words.intervals_note(means))
+    method = words.only(table, "floor_method")
+    xlabel = f"{method.capitalize() + ' floor' if method else 'Floor'}: what noise alone moves"
+    ylabel, arms = words.with_arms("Mass moved", table, "to")
+    loss = _also(means, "diversity_loss")
+    note = words.sentences(arms, _POINTS, loss, words.intervals_note(means))
     return sheet.finish(xlabel, ylabel, key=key, note=note)
 
 
@@ -81,7 +82,7 @@ def representation(table: pd.DataFrame, ax: Axes | None = None, *, palette: Pale
     looks, note = arm_looks(arms, palette), words.intervals_note(means)
     titles = [words.metric_words(name) for name in means["metric"]]
     marks = marks_of(means, row=arms, look=arms, panel=titles)
-    if not tells_apart(looks, arms):
+    if len(set(arms)) > MAX_COLOURS:
         rows = draw_rows(ax, highest_first(marks), looks, reach=[0, 1], percent=True)
         return rows.sheet.finish("Share judged represented", note=note)
     sheet, key = Sheet(ax, height=_SIDE), []
@@ -92,7 +93,8 @@ def representation(table: pd.DataFrame, ax: Axes | None = None, *, palette: Pale
         ends = [x.low, x.high, np.nan, x.estimate, x.estimate]
         heights = [y.estimate, y.estimate, np.nan, y.low, y.high]
         sheet.ax.plot(ends, heights, color=look.colour, linewidth=1.3, zorder=3)
-        style = look.point(5.5) | {"markeredgecolor": "white", "markeredgewidth": 0.6}
+        style = look.point(5.5)
+        style.update(markeredgecolor="white", markeredgewidth=0.6)
         sheet.ax.plot([x.estimate], [y.estimate], linestyle="none", zorder=4, **style)
         key.append((arm, look.point()))
     scales.diagonal(sheet.ax, 1, sheet.panel_width)
@@ -114,13 +116,14 @@ def cloud(
         9 * counts, 9 + (largest - 9) * (counts - 1) / max(counts.max(initial=0) - 1, 1)
     )
     ax.scatter(
-        *points.T,
+        points[:, 0],
+        points[:, 1],
         s=(np.sqrt(area) + 2.2 * look.hollow) ** 2,
-        marker=look.marker,  # type: ignore[arg-type]
+        marker=look.marker,
         facecolors="none" if look.hollow else look.colour,
         edgecolors=look.colour,
         linewidths=0.6 * look.hollow,
-        alpha=alpha,
+        alpha=alpha * (0.55 if len(points) > 120 else 1),
         zorder=2,
     )
 

@@ -39,13 +39,12 @@ def effects(
     order = order[~np.isnan(values[order])]
     tasks, values = tasks[order], values[order]
 
-    a, b, measure = (words.only(table, name) for name in ("a", "b", "measure"))
-    label = (f"Difference in {measure}" if measure else "Effect") + (
-        f", {a} − {b}" if a and b else ""
-    )
-    key = [(f"Mean {words.interval(estimate, low, high)}", _MEAN)]
+    measure = words.only(table, "measure")
+    label, arms = words.with_arms(f"Difference in {measure}" if measure else "Effect", table, "−")
+    key = [(f"Mean {words.intervals(mean)[0]}", _MEAN)]
     counts = (np.count_nonzero(side) for side in (values > 0, values == 0, values < 0))
     note = words.sentences(
+        arms,
         "Tasks: {:,} above 0, {:,} at 0, {:,} below.".format(*counts),
         words.intervals_note(mean, "interval"),
         words.lost_note(mean),
@@ -59,7 +58,7 @@ def effects(
             sheet.ax.axvspan(low, high, **_BAND)
         return sheet.finish(label, key=key, note=note)
 
-    sheet, x = Sheet(ax, left=36), np.arange(1, len(values) + 1)
+    sheet, x = Sheet(ax, left=36, height=150), np.arange(1, len(values) + 1)
     ax = sheet.ax
     ax.set(xlim=scales.limits(x, pad=0.02), ylim=scales.limits(values, [0, low, high]))
     ax.fill_between(x, values, step="mid", color=NEUTRAL.colour, alpha=0.15, linewidth=0)

@@ -58,32 +58,50 @@ def only(table: pd.DataFrame, column: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def with_arms(label: str, table: pd.DataFrame, sign: str) -> tuple[str, str]:
+    """An axis label that ends in "long − short". Long names go in a sentence for the note."""
+    a, b = only(table, "a"), only(table, "b")
+    if a is None or b is None:
+        return label, ""
+    if len(a) + len(b) <= 24:
+        return f"{label}, {a} {sign} {b}", ""
+    return f"{label}, A {sign} B", f"A is {a}, and B is {b}."
+
+
 def metric_words(metric: str) -> str:
     """Our own columns in words. A user's column keeps its name."""
     return _METRICS.get(metric, metric)
 
 
-def number(value: float, digits: int) -> str:
-    if np.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    return f"{value:,.{digits}f}".replace("-", "−") if digits <= 6 else f"{value:.2e}"
-
-
-def interval(estimate: float, low: float, high: float) -> str:
-    """ "0.28 [0.19, 0.37]", with about two digits of the interval's width."""
-    if np.isnan(estimate):
-        return "no estimate"
-    if np.isnan(low) or np.isnan(high):
-        return f"{estimate:.3g} (no interval)".replace("-", "−")
-    sizes = [size for size in (high - low, estimate - low, high - estimate) if 0 < size < np.inf]
-    digits = max(int(1 - np.floor(np.log10(sizes[0]))), 0) if sizes else 2
-    return f"{number(estimate, digits)} [{number(low, digits)}, {number(high, digits)}]"
+def intervals(table: pd.DataFrame) -> list[str]:
+    """Each row as "0.28 [0.19, 0.37]", with about two digits of the interval's width."""
+    rows = np.column_stack([numbers(table, name) for name in ("estimate", "low", "high")]).tolist()
+    digits = [_digits(*row) for row in rows]
+    usual = sorted(digits)[len(digits) // 2]  # A column reads best with the same digits throughout.
+    return [
+        _interval(row, usual if abs(own - usual) <= 1 else own)
+        for row, own in zip(rows, digits, strict=True)
+    ]
 
 
 def interval_of(result: pd.DataFrame, metric: str) -> str:
-    """`interval` for one metric of a result of `infer`."""
-    row = result[result["metric"] == metric].iloc[0]
-    return interval(row["estimate"], row["low"], row["high"])
+    """The estimate and interval of one metric, from a result of `infer`."""
+    return intervals(result)[result["metric"].tolist().index(metric)]
+
+
+def _digits(estimate: float, low: float, high: float) -> int:
+    sizes = [size for size in (high - low, estimate - low, high - estimate) if 0 < size < np.inf]
+    return max(int(1 - np.floor(np.log10(sizes[0]))), 0) if sizes else 2
+
+
+def _interval(row: list[float], digits: int) -> str:
+    if np.isnan(row[0]):
+        return "no estimate"
+    if np.isnan(row).any():
+        return f"{row[0]:.3g} (no interval)".replace("-", "−")
+    form = f",.{digits}f" if digits <= 6 else ".3g"
+    text = "{} [{}, {}]".format(*(format(value, form) for value in row))
+    return text.replace("-", "−").replace("inf", "∞")
 
 
 def intervals_note(table: pd.DataFrame, what: str = "intervals") -> str:
@@ -99,7 +117,7 @@ def intervals_note(table: pd.DataFrame, what: str = "intervals") -> str:
         note += f", from {span(table, 'n_tasks')} task{'s' * int(table['n_tasks'].max() != 1)}"
     absent = int(table[["low", "high"]].isna().any(axis=1).sum())
     return sentences(
-        f"{note[0].upper()}{note[1:]}.",
+        f"{note[0].upper()}{note[1:]}." if note != what else "",
         f"No interval for {absent:,} of {counted(len(table), 'estimate')}." if absent else "",
         left_out_note(table),
     )
@@ -113,11 +131,11 @@ def left_out_note(table: pd.DataFrame) -> str:
     return sentences(dropped, "Uncertain outputs are left out." * _any(table, "n_pending"))
 
 
-def lost_note(table: pd.DataFrame, per: str = "arm") -> str:
+def lost_note(table: pd.DataFrame, whose: str = "per arm") -> str:
     """The runs that did not finish, so that an outage does not pass for a result."""
     found = {word: [name for name in columns if name in table] for word, columns in _LOST.items()}
     parts = [f"{span(table, *cols)} {word}" for word, cols in found.items() if _any(table, *cols)]
-    return f"Runs per {per}: {', '.join(parts)}." if parts else ""
+    return f"Runs {whose}: {', '.join(parts)}." if parts else ""
 
 
 def span(table: pd.DataFrame, *columns: str) -> str:
