@@ -11,8 +11,10 @@ from receiptstats.errors import ReceiptsError
 from receiptstats.stats.analysis import Rng
 from receiptstats.stats.planning.continuous import spreads
 from receiptstats.stats.planning.forecast import Forecast
-from receiptstats.stats.planning.goal import Goal, PlanMethod, whole_numbers
+from receiptstats.stats.planning.goal import MAX_TASKS, Goal, PlanMethod, whole_numbers
+from receiptstats.stats.planning.settle import tasks_to_settle
 from receiptstats.stats.planning.simulation import Simulation, seed_from
+from receiptstats.stats.sample import Sample
 from receiptstats.tables import as_table, numbers, yes_no
 
 _FEWEST_RUNS = 2  # that can split a variance; assumed of a pilot that has no `noise` column
@@ -65,10 +67,11 @@ def budget(
     seen = spreads(np.sqrt(parts.between + parts.pilot_noise), parts.df) ** 2
     between = np.maximum(seen - parts.pilot_noise, 0)
     simulation = Simulation(None, goal.analysis, seed_from(rng))
+    fewest = _fewest_if_tasks_tie(goal) if parts.is_yes_no else 0
     sizes = []
     for k in runs:
         sds = _sd(between, parts, goal, k)
-        sizes.append(Forecast(simulation, goal, sds, sds).required_size())
+        sizes.append(max(Forecast(simulation, goal, sds, sds).required_size(), fewest))
     return pd.DataFrame(
         {
             "repeats": runs,
@@ -76,6 +79,16 @@ def budget(
             "total_runs": 2 * runs * sizes,
             "sd": [float(_sd(parts.between, parts, goal, k)) for k in runs],
         }
+    )
+
+
+def _fewest_if_tasks_tie(goal: Goal) -> int:
+    """Tied tasks keep the calibrated interval wide however small the variance, which hides them."""
+    if goal.method != "calibrated":
+        return 0
+    reach = min(distance for distance in (abs(goal.gap), goal.half_width) if distance)
+    return int(
+        min(tasks_to_settle(Sample(np.zeros((1, 2)), (-1, 1)), reach, 1 - goal.alpha), MAX_TASKS)
     )
 
 
