@@ -72,7 +72,7 @@ def plain_ranks(runs):
 def plain_pass_at_k(runs):
     cells = runs.groupby(["task", "arm"], observed=True).verified.agg(["size", "sum"])
     failing = special.comb(cells["size"] - cells["sum"], 2) / special.comb(cells["size"], 2)
-    return t_table((1 - failing).unstack())
+    return t_table(pd.Series(1 - failing, cells.index).unstack())
 
 
 def plain_contrast(runs):

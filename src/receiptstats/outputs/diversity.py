@@ -10,6 +10,7 @@ from receiptstats.errors import ReceiptsError, show
 from receiptstats.outputs.counts import count_cells, sum_by
 from receiptstats.outputs.hypergeometric import chance
 from receiptstats.outputs.table import Drop, Uncertain, check_drop, name_tasks, read_outputs
+from receiptstats.tables import result_table
 
 
 def diversity(
@@ -72,7 +73,7 @@ def diversity(
         "n_pending": cells.n_pending,
         "n_dropped": np.full(n_cells, np.count_nonzero(~kept)),
     }
-    result = pd.DataFrame(columns, copy=False)
+    result = result_table(columns)
     return result if kept.all() else result[kept].reset_index(drop=True)
 
 

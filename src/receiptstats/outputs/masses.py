@@ -15,6 +15,7 @@ from receiptstats.outputs.table import (
     read_outputs,
     role_columns,
 )
+from receiptstats.tables import result_table
 
 
 def masses(
@@ -48,7 +49,7 @@ def masses(
         "n_pending": cells.n_pending[cells.cell],
         "n_dropped": np.full(len(kind), empty.sum()),
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)
 
 
 def movers(
@@ -85,4 +86,4 @@ def movers(
         "n_pending": read.n_pending[kept][task],
         "n_dropped": np.full(len(order), np.count_nonzero(~kept)),
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)

@@ -26,7 +26,7 @@ from receiptstats.outputs.table import (
     role_columns,
 )
 from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Rng, generator
-from receiptstats.tables import numbers, require
+from receiptstats.tables import numbers, require, result_table
 
 _REPLICATE = 4
 
@@ -97,7 +97,7 @@ def recovery_lift(
         "n_pending": read.n_pending[pairs.kept],
         "n_dropped": np.full(n_tasks, np.count_nonzero(~pairs.kept) + n_broken.sum()),
     }
-    return pd.DataFrame(columns)
+    return result_table(columns)
 
 
 def _refilled(counts: Counts, entry: Ints | slice, count: Ints, lost: Ints) -> Ints:

@@ -19,6 +19,7 @@ from receiptstats.tables import (
     name_rows,
     numbers,
     refuse_duplicates,
+    result_table,
     yes_no,
 )
 
@@ -97,7 +98,7 @@ def representation(judgments: pd.DataFrame, *, missing: Drop = None) -> pd.DataF
         "token_cap": _checked_caps(read)[arm, task],
         "n_dropped": np.full(len(task), np.count_nonzero(~read.kept) + n_unjudged),
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)
 
 
 def _read(table: pd.DataFrame, missing: Drop) -> _Judgments:

@@ -16,6 +16,7 @@ from receiptstats.outputs.floors import (
 from receiptstats.outputs.reassignments import shift_p_values
 from receiptstats.outputs.table import Drop, Uncertain, check_drop, read_outputs, role_columns
 from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Rng, generator
+from receiptstats.tables import result_table
 
 _REPLICATE = 2
 
@@ -73,7 +74,7 @@ def shift(
         "n_pending": read.n_pending[kept],
         "n_dropped": np.full(n_tasks, np.count_nonzero(~kept)),
     }
-    return pd.DataFrame(columns)
+    return result_table(columns)
 
 
 def _arm_by_arm(counts: Counts) -> dict[str, object]:

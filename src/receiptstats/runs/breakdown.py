@@ -15,7 +15,7 @@ from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Method, Missing, 
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.results import estimate_columns
 from receiptstats.stats.sample import RunNoise, Sample
-from receiptstats.tables import Key, encode, require
+from receiptstats.tables import Key, encode, require, result_table
 from receiptstats.vocabulary import STATUSES
 
 
@@ -76,7 +76,7 @@ def breakdown(
     if by in columns:
         raise ReceiptsError(f"by={show(by)} is also a column of the result. Rename yours.")
     labels = take_or_blank(kind.labels.array, np.where(kinds < kind.size, kinds, -1))
-    return pd.DataFrame({by: labels} | columns, copy=False)
+    return result_table({by: labels} | columns)
 
 
 def _kinds(runs: Runs, by: str) -> Key:

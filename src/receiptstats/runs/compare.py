@@ -23,6 +23,7 @@ from receiptstats.stats.means import estimate_means
 from receiptstats.stats.moments import ROUNDING
 from receiptstats.stats.multiplicity import holm
 from receiptstats.stats.sample import RunNoise, Sample
+from receiptstats.tables import result_table
 
 Better: TypeAlias = Literal["higher", "lower"]
 
@@ -58,7 +59,7 @@ def compare(
     columns: dict[str, Any] = {"a": means.arms.array.take(a), "b": means.arms.array.take(b)}
     columns |= {"metric": metric}
     columns |= {name: found.pop(name) for name in ("estimate", "low", "high", "p_value")}
-    return pd.DataFrame(columns | {"p_adjusted": holm(columns["p_value"])} | found, copy=False)
+    return result_table(columns | {"p_adjusted": holm(columns["p_value"])} | found)
 
 
 def ranks(
@@ -114,7 +115,7 @@ def ranks(
     order = np.argsort(rank, kind="stable")
     settings = {"metric": metric, "n_tasks": int(shared.sum()), "n_dropped": n_dropped}
     settings |= {"method": method, "level": level, "scope": scope}
-    return pd.DataFrame({name: values[order] for name, values in columns.items()} | settings)
+    return result_table({name: values[order] for name, values in columns.items()} | settings)
 
 
 def _all_arms(runs: Runs) -> range:

@@ -12,7 +12,7 @@ from receiptstats.runs.table import Runs, admitted_runs, read_metric, read_runs
 from receiptstats.stats.analysis import Analysis, Bounds, Method, Missing, Rng
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.sample import Sample
-from receiptstats.tables import Key, combine, spelling_hint
+from receiptstats.tables import Key, combine, result_table, spelling_hint
 
 
 def contrast(
@@ -73,7 +73,7 @@ def contrast(
         "level": level,
         "scope": "family",
     }
-    return pd.DataFrame([columns])
+    return result_table(columns)
 
 
 def _one_factor(runs: Runs, codes: list[int]) -> str | None:

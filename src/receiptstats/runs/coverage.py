@@ -12,7 +12,7 @@ from receiptstats.runs.admission import admission_rule
 from receiptstats.runs.declared import refuse_misspelt_tasks
 from receiptstats.runs.labels import among, extend
 from receiptstats.runs.table import admitted_runs, read_runs
-from receiptstats.tables import Key, encode
+from receiptstats.tables import Key, encode, result_table
 
 
 def coverage(runs: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def coverage(runs: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
         columns[f"{share}_coverage"] = covered / n_declared
         columns[f"{counts}_covered"], columns[f"{counts}_declared"] = covered, n_declared
     columns["admission_rule"] = [admission_rule(one, "outcome" in table) for one in own]
-    return pd.DataFrame(columns)
+    return result_table(columns)
 
 
 def _covered(key: Key | None, declared: list[Any], arm_of_admitted: Ints) -> Any:

@@ -7,6 +7,7 @@ from receiptstats.errors import ReceiptsError, show
 from receiptstats.runs.table import read_runs
 from receiptstats.runs.task_means import task_means
 from receiptstats.stats.analysis import Bounds, Missing
+from receiptstats.tables import result_table
 
 
 def effects(
@@ -50,7 +51,7 @@ def effects(
         "bound_low": bound_low,
         "bound_high": bound_high,
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)
 
 
 def variance(
@@ -80,11 +81,11 @@ def variance(
         "b": means.arms[1],
         "measure": metric,
         # Noise can exceed the spread seen, but a variance is not negative.
-        "between": [max(0.0, np.var(mean[0] - mean[1], ddof=1) - noise)],
+        "between": max(0.0, np.var(mean[0] - mean[1], ddof=1) - noise),
         "within_a": within[0],
         "within_b": within[1],
         "n_tasks": mean.shape[1],
         "n_dropped": means.n_dropped(),
         "yes_no": means.metric.is_yes_no,
     }
-    return pd.DataFrame(columns)
+    return result_table(columns)

@@ -18,7 +18,7 @@ from receiptstats.stats.means import estimate_means
 from receiptstats.stats.multiplicity import holm
 from receiptstats.stats.results import estimate_columns
 from receiptstats.stats.sample import Estimates, RunNoise, Sample
-from receiptstats.tables import Key
+from receiptstats.tables import Key, result_table
 from receiptstats.vocabulary import FACTOR_PREFIX
 
 
@@ -79,7 +79,7 @@ def factorial(
         **estimate_columns(estimates, analysis, int(shared.sum()), means.n_dropped()),
         "n_lost": int(means.n_lost[:, shared].sum()),
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)
 
 
 def _design(runs: Runs, factors: str | Iterable[str] | None) -> tuple[list[str], dict[str, Key]]:

@@ -15,6 +15,7 @@ from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Bounds, Method, M
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.planning import tasks_to_settle
 from receiptstats.stats.results import estimate_columns
+from receiptstats.tables import result_table
 
 _USUALLY_BETTER_LOW = ("premature", "overrun", "cost", "tokens", "seconds", "t_end")
 
@@ -74,7 +75,7 @@ def gate(
         "n_lost_b": lost[1],
         "better": "higher" if sign > 0 else "lower",
     }
-    return pd.DataFrame(columns, copy=False)
+    return result_table(columns)
 
 
 def _checked_margin(margin: object) -> float:

@@ -15,6 +15,7 @@ from receiptstats.runs.table import read_metric, read_runs, refuse_runs_with_no_
 from receiptstats.stats.analysis import Analysis, Method, Missing, Rng
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.sample import Sample
+from receiptstats.tables import result_table
 
 
 def pass_at_k(
@@ -69,7 +70,7 @@ def pass_at_k(
         "n_dropped": np.where(used, logged - n[:, None], logged > 0).sum(axis=2, dtype=int).ravel(),
     }
     settings = {"metric": metric, "kind": kind, "method": method, "level": level, "scope": "family"}
-    return pd.DataFrame(columns | settings, copy=False)
+    return result_table(columns | settings)
 
 
 def _sizes(k: int | Iterable[int]) -> list[int]:

@@ -18,7 +18,7 @@ from receiptstats.runs.table import (
     refuse_runs_with_no_task,
 )
 from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Bounds, Method, Missing, Rng, Scope
-from receiptstats.tables import Key, combine, encode, require
+from receiptstats.tables import Key, combine, encode, require, result_table
 from receiptstats.vocabulary import MISSING, PREDICATES
 
 
@@ -70,9 +70,7 @@ def rates(
     if taken := labels.keys() & columns.keys():
         raise ReceiptsError(f"by={some(taken)} is also a column of the result. Rename yours.")
     _, groups, columns = as_rows(columns)
-    return pd.DataFrame(
-        {n: values.take(groups) for n, values in labels.items()} | columns, copy=False
-    )
+    return result_table({n: values.take(groups) for n, values in labels.items()} | columns)
 
 
 def group_runs(runs: Runs, by: str | Iterable[str] | None) -> tuple[dict[str, Any], Key]:

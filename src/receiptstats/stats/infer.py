@@ -1,7 +1,6 @@
 """From one value per task to a claim about the family of tasks."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ from receiptstats.stats.per_task import (
 )
 from receiptstats.stats.results import estimate_columns
 from receiptstats.stats.sample import Sample
-from receiptstats.tables import as_table, encode, numbers, require
+from receiptstats.tables import as_table, encode, numbers, require, result_table
 
 # The first column that a table has picks the metrics that must be read together.
 _READ_TOGETHER = {
@@ -185,20 +184,10 @@ def _row(metric: str, sample: Sample, n_dropped: int, analysis: Analysis) -> dic
 
 
 def _as_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    # On a small study, pandas' search for each column's type would cost more than the statistics.
-    names = tuple(dict.fromkeys(name for row in rows for name in row))
-    columns = {}
-    for at, name in enumerate(names):
-        cells = tuple(row.get(name) for row in rows)
-        if all(isinstance(cell, str) for cell in cells):
-            columns[at] = _text(cells).array.copy()
-        else:
-            columns[at] = np.array(cells) if isinstance(cells[0], int | float) else list(cells)
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
-    frame.columns = _text(names).copy(deep=True)
-    return frame
-
-
-@lru_cache(maxsize=256)
-def _text(cells: tuple[str, ...]) -> pd.Index:
-    return pd.Index(list(cells))
+    if len(rows) == 1:
+        return result_table(rows[0])
+    names = dict.fromkeys(name for row in rows for name in row)
+    cells = {name: [row.get(name) for row in rows] for name in names}
+    return result_table(
+        {n: own[0] if len(set(own)) == 1 else own for n, own in cells.items()}, len(rows)
+    )

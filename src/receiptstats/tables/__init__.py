@@ -11,6 +11,7 @@ from receiptstats.tables.keys import (
     spelling_hint,
 )
 from receiptstats.tables.merge import merge_tasks
+from receiptstats.tables.results import result_table
 
 __all__ = [
     "ONE_ARM",
@@ -25,6 +26,7 @@ __all__ = [
     "numbers",
     "refuse_duplicates",
     "require",
+    "result_table",
     "spelling_hint",
     "yes_no",
 ]

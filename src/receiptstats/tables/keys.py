@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from receiptstats.arrays import Ints
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
@@ -36,8 +38,9 @@ class Key(NamedTuple):
 
     def with_blank_last(self) -> "Key":
         """Codes for `combine`, in which blank is one more label."""
-        codes = np.where(self.codes < 0, self.size, self.codes)
-        return Key(codes, pd.RangeIndex(self.size + 1))
+        if self.codes.min(initial=0) >= 0:
+            return self
+        return Key(np.where(self.codes < 0, self.size, self.codes), pd.RangeIndex(self.size + 1))
 
 
 def encode(
@@ -47,22 +50,8 @@ def encode(
 
     The labels are those that occur, sorted; categories keep their own order.
     """
-    column = table[name] if rows is None else pd.Series(table[name].array.take(rows), copy=False)
-    if column.dtype == object:
-        _refuse_mixed(column, name)
-    elif isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype == object:
-        _refuse_mixed(column.dtype.categories, name)
-    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
-    codes, distinct = pd.factorize(values, sort=True)
-    if isinstance(distinct, pd.Categorical):
-        labels = distinct.categories.take(distinct.codes)
-    else:
-        labels = pd.Index(distinct, copy=False)
-    if labels.dtype.kind not in "biuf":
-        is_blank = np.array([not str(label).strip() for label in labels.tolist()], dtype=bool)
-        if is_blank.any():
-            codes = np.append(np.where(is_blank, -1, np.cumsum(~is_blank) - 1), -1)[codes]
-            labels = labels[~is_blank]
+    values = table[name].array if rows is None else table[name].array.take(rows)
+    codes, labels = _text_codes(values) if _is_arrow_text(values) else _codes(values, name)
     if not blank_ok and codes.min(initial=0) < 0:
         blank = np.flatnonzero(codes < 0) if rows is None else rows[codes < 0]
         raise ReceiptsError(
@@ -139,9 +128,47 @@ def _compact(ids: Ints, size: int) -> tuple[Ints, int]:
     return (ids, count) if count == size else ((np.cumsum(occurs) - 1)[ids], count)
 
 
-def _refuse_mixed(values: pd.Series | pd.Index, name: str) -> None:
-    if pd.api.types.infer_dtype(values, skipna=True).startswith("mixed"):
-        examples = {type(value): value for value in values.dropna()}
+def _is_arrow_text(values: Any) -> bool:
+    return isinstance(values, pd.arrays.ArrowExtensionArray) and values.dtype.type is str
+
+
+def _text_codes(values: Any) -> Key:
+    """Text is the usual key, and Arrow alone encodes it in a third of pandas' time."""
+    encoded = pc.dictionary_encode(values.__arrow_array__()).combine_chunks()
+    distinct, found = encoded.dictionary, encoded.indices
+    order = pc.array_sort_indices(distinct).to_numpy().astype(np.intp)
+    order = order[pc.utf8_length(pc.utf8_trim_whitespace(distinct)).to_numpy()[order] > 0]
+    code_of = np.full(len(distinct) + 1, -1)
+    code_of[order] = np.arange(len(order))
+    if found.null_count:
+        found = found.fill_null(len(distinct))
+    labels = pd.array(pc.array_take(distinct, pa.array(order)), dtype=values.dtype)
+    return Key(code_of[found.to_numpy()], pd.Index(labels, copy=False))
+
+
+def _codes(values: Any, name: str) -> Key:
+    if isinstance(values, pd.Categorical):
+        codes, labels = values.codes, values.categories
+        _refuse_mixed(labels, name)
+        keep = np.zeros(len(labels) + 1, dtype=bool)
+        keep[codes] = True
+        keep = keep[:-1]
+    else:
+        if type(values) is pd.arrays.NumpyExtensionArray:
+            values = np.asarray(values)
+        _refuse_mixed(values, name)
+        codes, distinct = pd.factorize(values, sort=True)
+        labels, keep = pd.Index(distinct, copy=False), np.ones(len(distinct), dtype=bool)
+    if labels.dtype.kind not in "biuf":
+        keep &= np.array([bool(str(label).strip()) for label in labels.tolist()], dtype=bool)
+    if keep.all():
+        return Key(codes.astype(np.intp, copy=False), labels)
+    return Key(np.append(np.where(keep, np.cumsum(keep) - 1, -1), -1)[codes], labels[keep])
+
+
+def _refuse_mixed(values: Any, name: str) -> None:
+    if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
+        examples = {type(value): value for value in values[pd.notna(values)]}
         raise ReceiptsError(
             f"Column {name!r} must hold only text or only integers, but has "
             f"{some(examples.values())}. Convert it with .astype(str)."
