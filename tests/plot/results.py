@@ -7,19 +7,7 @@ import pandas as pd
 
 import receiptstats as rs
 from receiptstats import datasets
-
-
-def over_time(runs):
-    """A table of the shape that `over_time` gives, from the first times of the runs."""
-    events = {"ended": "t_end", "evidence": "t_evidence", "check_fail": "t_fail"}
-    parts = [
-        rs.rates(
-            runs.assign(**{m: runs[t] <= time for m, t in events.items()}), list(events)
-        ).assign(time=time)
-        for time in range(0, 31, 3)
-    ]
-    columns = "time arm metric estimate low high n_runs n_tasks level scope"
-    return pd.concat(parts, ignore_index=True)[columns.split()]
+from receiptstats.cube import over_time
 
 
 def leaderboard(names, n_tasks=30):
@@ -61,7 +49,9 @@ def results():
         "ranks": rs.ranks(runs),
         "pass_at_k": rs.pass_at_k(runs, [1, 2, 3, 4]),
         "horizons": rs.horizons(datasets.simulated_events(), [5, 10, 16, 22, 30], protocol),
-        "first_events": over_time(runs),
+        "first_events": over_time(
+            datasets.simulated_events(), protocol, metrics=["running", "evidence", "check_fail"]
+        ),
         "timeline": runs,
         "power": plan().curve,
         "shift": shift,

@@ -92,7 +92,11 @@ def test_ranks():
 
 @pytest.mark.parametrize(
     ("name", "x", "title"),
-    [("pass_at_k", "k", ""), ("horizons", "horizon", "passed"), ("first_events", "time", "ended")],
+    [
+        ("pass_at_k", "k", ""),
+        ("horizons", "horizon", "passed"),
+        ("first_events", "time", "running"),
+    ],
 )
 def test_curves_and_their_bands(name, x, title):
     table = results()[name]
@@ -109,7 +113,7 @@ def test_curves_and_their_bands(name, x, title):
 
 
 def test_a_mean_over_time_is_not_drawn_as_a_share():
-    table = results()["first_events"].replace({"metric": {"ended": "value"}})
+    table = results()["first_events"].replace({"metric": {"running": "value"}})
     ax = plot.first_events(table)
     assert (ax.get_title(), ax.get_ylabel()) == ("mean value", "Mean")
     assert "%" not in ax.yaxis.get_major_formatter()(0.5)

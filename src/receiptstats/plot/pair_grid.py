@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHADES = ("#B34700", "#F2B48A", "#FAFAFA", "#8CC0E3", "#005C94")
+_NO_PAIR = "#BFBFBF"  # so that it does not pass for no difference
 
 
 def matrix(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -38,10 +39,10 @@ def matrix(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     order = np.argsort(-np.nansum(grid, axis=1), kind="stable")
     place = np.argsort(order)
 
-    labels = [f"{arms[arm]}  {at}" for at, arm in enumerate(order, 1)]
+    labels = [f"{arms[arm]} ({at})" for at, arm in enumerate(order, 1)]
     rows = Rows(ax, labels, width=300, right=36, stripes=False)
     ax, most = rows.sheet.ax, float(np.fmax.reduce(np.abs(grid), axis=None, initial=1e-12))
-    shades = LinearSegmentedColormap.from_list("difference", _SHADES)
+    shades = LinearSegmentedColormap.from_list("difference", _SHADES).with_extremes(bad=_NO_PAIR)
     cells = ax.pcolorfast(
         np.arange(len(arms) + 1) + 0.5,
         rows.edges,

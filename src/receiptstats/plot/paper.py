@@ -20,6 +20,7 @@ class PaperFigure(Figure):
     def savefig(self, fname: Any, **options: Any) -> None:
         if mpl.rcParams["savefig.dpi"] == "figure":
             options.setdefault("dpi", _PRINT_DPI)
+        options.setdefault("facecolor", "none" if options.get("transparent") else "auto")
         with mpl.rc_context(_REAL_TEXT), warnings.catch_warnings():
             # Every installed font was tried. An SVG keeps the letter for its viewer's fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
@@ -33,5 +34,6 @@ def new_figure(width: float, height: float, *, grows: bool) -> Figure:
         figure: Any = plt.figure(
             figsize=(width, height), dpi=150, layout="constrained", FigureClass=PaperFigure
         )
+    figure.set_facecolor("white")  # The colours are for paper, whatever the user's style.
     figure.grows = grows
     return figure

@@ -22,7 +22,7 @@ def limits(*values: ArrayLike, pad: float = 0.05) -> tuple[float, float]:
     every = np.concatenate([np.ravel(part) for part in values]).astype(float)
     finite = every[np.isfinite(every)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
-    margin = pad * (high - low) or 0.1 * abs(high) or 1.0
+    margin = pad * (high - low) if high > low else 0.1 * abs(high) or 1.0
     return float(low - margin), float(high + margin)
 
 

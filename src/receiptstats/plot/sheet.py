@@ -230,6 +230,8 @@ def _height(text: str, size: float) -> float:
 
 
 def _style(ax: Axes) -> None:
+    if hasattr(ax.figure, "grows"):
+        ax.set_facecolor("white")
     ax.spines[["top", "right"]].set_visible(False)
     for spine in ax.spines.values():
         spine.set(color=RULE, linewidth=0.6)

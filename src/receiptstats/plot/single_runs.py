@@ -56,7 +56,9 @@ def timeline(runs: pd.DataFrame, ax: Axes | None = None, *, limit: int = 12) -> 
     scales.ticks(ax.xaxis, rows.sheet.panel_width, whole=True)
     ax.hlines(rows.y, 0, end, color=RULE, linewidth=1)
     events = [name for name in _EVENTS if name in times]
-    lifts = _stacked(np.array([times[name] for name in events]).reshape(len(events), len(end)))
+    firsts = np.array([times[name] for name in events]).reshape(len(events), len(end))
+    lifts = _stacked(firsts)
+    lifts -= 6 * (firsts == end)  # clear of the mark for the end
     marks = [(times[name], *_EVENTS[name], lift) for name, lift in zip(events, lifts, strict=True)]
     level = np.zeros(len(end))
     marks.append((np.where(status == "complete", end, np.nan), "end", _ENDED, level))
