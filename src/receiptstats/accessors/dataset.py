@@ -38,7 +38,7 @@ class DatasetAccessor(RunsCalls):
     to_events = on_source(cube.to_events)
     to_runs = on_source(cube.to_runs)
 
-    def coverage(self, protocol: Protocol) -> pd.DataFrame:  # type: ignore[override]
+    def coverage(self, protocol: Protocol) -> pd.DataFrame:
         """As `rs.coverage`. On a cube of steps, this protocol admits the runs too."""
         return coverage(cube.to_runs(self._source, protocol), protocol)
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from receiptstats.arrays import Floats, Ints
-from receiptstats.cube.values import to_column
+from receiptstats.cube.values import to_key
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.runs.predicates import key_columns
 from receiptstats.runs.steps import whole_times
-from receiptstats.tables import ONE_ARM, Key, encode, name_rows
+from receiptstats.tables import ONE_ARM, Key, name_rows
 from receiptstats.vocabulary import RATES, SIGNALS
 
 FORMAT = "receiptstats_format"
@@ -23,7 +24,6 @@ STEPWISE = (*SIGNALS, "value")
 # Coordinates that describe the cube as it was made. `where` masks no coordinate.
 RECORDS = ("protocol", "arm_order", "n_steps", "last_step")
 _OWN = (*DIMS, "task", "repeat", "present", "declared", *RECORDS)
-_ONE_ARM = pd.Index([ONE_ARM])
 
 
 class Cube:
@@ -67,7 +67,7 @@ class Cube:
 
     def array(self, name: str, *, steps: bool = False) -> Any:
         """A variable over arm × run, and over time too if it has that axis or `steps` is set."""
-        variable = self.dataset.variables[name]
+        variable: Any = self.dataset.variables[name]
         if extra := [dim for dim in variable.dims if dim not in DIMS]:
             raise ReceiptsError(
                 f"Variable {name!r} has the dimension {some(extra)}, but a cube has only arm, run "
@@ -77,49 +77,57 @@ class Cube:
         if variable.dims != tuple(sizes):
             variable = variable.to_base_variable().set_dims(sizes)
         data = variable.data
-        return data if variable.chunks else np.asarray(data)
+        return data if hasattr(data, "dask") else np.asarray(data)
 
     def kind(self, name: str) -> str | None:
         """What a variable of floats was before blanks made it one."""
         return "boolean" if name in RATES else self.dataset.variables[name].attrs.get("kind")
 
-    def along(self, dim: str, name: str) -> Any:
-        """The labels that a coordinate gives the positions of one axis."""
+    def along(self, dim: str, name: str) -> NDArray[Any]:
+        """The values that a coordinate gives the positions of one axis."""
         variable = self.dataset.variables[name]
         if not set(variable.dims) <= {dim}:
             raise ReceiptsError(
                 f"{name!r} must be a coordinate along {dim!r} alone, but has the dimensions "
                 f"{some(variable.dims)}. If you joined cubes, join their events instead."
             )
-        return to_column(np.broadcast_to(variable.values, self.sizes[dim]), self.kind(name))
+        return variable.values if variable.dims else np.repeat(variable.values, self.sizes[dim])
 
     @cached_property
     def arms(self) -> pd.Index:
         """The label of each position along `arm`."""
-        if "arm" in self:
-            return pd.Index(self.along("arm", "arm"))
-        return pd.RangeIndex(self.sizes["arm"]) if "arm" in self.dataset.sizes else _ONE_ARM
+        return self._sorted_arm.labels.take(self._sorted_arm.codes)
 
     @cached_property
     def arm(self) -> Key:
         """The code of each position along `arm`. Arms that were categories keep their order."""
-        if not self.arms.is_unique:
-            twice = self.arms[self.arms.duplicated()]
-            raise ReceiptsError(f"The cube has the arm {some(twice)} twice. Keep one.")
         if "arm_order" not in self:
-            return encode(self.arms.to_frame(name="arm"), "arm")
-        order = np.argsort(np.asarray(self.along("arm", "arm_order")), kind="stable")
-        return Key(np.argsort(order), self.arms[order])
+            return self._sorted_arm
+        order = np.argsort(self.along("arm", "arm_order"), kind="stable")
+        return Key(np.argsort(order), self.arms.take(order))
+
+    @cached_property
+    def _sorted_arm(self) -> Key:
+        unnamed = np.arange(self.sizes["arm"]) if "arm" in self.dataset.sizes else [ONE_ARM]
+        stated = self.along("arm", "arm") if "arm" in self else np.asarray(unnamed)
+        arm = to_key("arm", stated)
+        if arm.size < len(stated):
+            raise ReceiptsError(
+                f"Each arm needs a label of its own, but the cube has {some(stated)}. Rename "
+                "them with assign_coords."
+            )
+        return arm
 
     @cached_property
     def positions(self) -> dict[str, Key]:
         """The `task` and, if runs have labels, the `run` of each position along `run`."""
-        table = pd.DataFrame({"task": self.along("run", "task")}, copy=False)
+        keys = {"task": to_key("task", self.along("run", "task"), self.kind("task"))}
         if "repeat" in self:
-            table["run"] = self.along("run", "repeat")
+            keys["run"] = to_key("repeat", self.along("run", "repeat"), self.kind("repeat"))
         elif self.numbers_repeats:
-            table["run"] = table.groupby("task", dropna=False).cumcount()
-        return {name: encode(table, name, blank_ok=True) for name in table}
+            tasks = pd.Series(keys["task"].codes)
+            keys["run"] = to_key("repeat", tasks.groupby(tasks).cumcount().to_numpy())
+        return keys
 
     @property
     def is_ours(self) -> bool:
@@ -149,10 +157,10 @@ class Cube:
         """The Dataset without its steps, to send to a worker. Facts keep their attributes."""
         variables = self.dataset.variables
         labelling = (*DIMS, "task", "repeat", "protocol", "arm_order")
-        coords = {str(dim): np.arange(n) for dim, n in self.dataset.sizes.items() if dim in DIMS}
+        coords: Any = {dim: np.arange(n) for dim, n in self.dataset.sizes.items() if dim in DIMS}
         coords |= {
             n: variables[n].to_base_variable() for n in labelling if n in self and n != "run"
-        }  # type: ignore[misc]
+        }
         stubs = {name: ((), 0, variables[name].attrs) for name in self.others()}
         return xr.Dataset(stubs, coords, self.dataset.attrs)
 
@@ -174,9 +182,10 @@ class Cube:
         return np.broadcast_to(values[:, None], tuple(self.grid.values()))
 
     def _order_times(self) -> None:
-        stated = np.arange(self.sizes["time"])
-        if "time" in self:
-            stated = self.along("time", "time")
+        self.time = np.arange(self.sizes["time"])
+        stated = self.along("time", "time") if "time" in self else self.time
+        if stated.dtype.kind == "i" and (stated == self.time).all():
+            return
         time = whole_times(pd.DataFrame({"time": stated}, copy=False)).astype(np.int64)
         self.time = np.unique(time)
         if len(self.time) < len(time):

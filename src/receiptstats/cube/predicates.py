@@ -41,7 +41,8 @@ def predicates(
     arrays = inputs(checked, protocol_for(checked, protocol), keep)
     if is_lazy(arrays):
         return _lazy(checked, protocol, keep, arrays)
-    return _as_dataset(checked, as_study(checked, protocol, scan_in_memory(arrays, checked.time)))
+    scans = scan_in_memory(arrays, checked.time)
+    return as_dataset(checked, as_study(checked, protocol, keep, scans))
 
 
 def _to_keep(cube: Cube, keep: str | Iterable[str]) -> list[str]:
@@ -58,7 +59,7 @@ def _to_keep(cube: Cube, keep: str | Iterable[str]) -> list[str]:
     return [name for name in kept if name not in cube.dataset.coords]
 
 
-def _as_dataset(cube: Cube, study: Study) -> xr.Dataset:
+def as_dataset(cube: Cube, study: Study) -> xr.Dataset:
     """The runs on the cube's own axes, which grow if the protocol declares more than they hold."""
     keys = study.runs.keys
     position = np.where(study.slots < 0, -1, study.slots % cube.sizes["run"])
@@ -76,7 +77,14 @@ def _as_dataset(cube: Cube, study: Study) -> xr.Dataset:
             if name not in (*_KEYS, "repeat") and variable.dims
         }
         coords |= {"arm": labels("arm", keys["arm"].labels[arms]), **run_coordinates(keys, axis)}
-    return xr.Dataset(variables, coords, {FORMAT: VERSION})
+        return xr.Dataset(variables, coords, {FORMAT: VERSION})
+    return xr.Dataset(variables, _indexed(cube, coords), {FORMAT: VERSION})
+
+
+def _indexed(cube: Cube, coords: dict[str, Any]) -> Any:
+    """The coordinates with the cube's own indexes, which are slow to build anew."""
+    indexes = {dim: cube.dataset.xindexes.get(dim) for dim in cube.grid if dim in coords}
+    return xr.Coordinates(coords, indexes) if all(indexes.values()) else coords  # type: ignore[arg-type]
 
 
 def _variables(columns: dict[str, Any], cells: Any, grid: dict[str, int]) -> dict[str, Any]:
@@ -93,7 +101,7 @@ def _coordinates(cube: Cube) -> dict[str, Any]:
     coords = {}
     for name in (*_KEYS, "repeat", "arm_order", *names):
         if name in cube and not cube.varies_in_time(name):
-            variable = cube.dataset.variables[name]
+            variable: Any = cube.dataset.variables[name]
             dim = {"arm": "arm", "arm_order": "arm", "task": "run", "repeat": "run"}.get(name, name)
             if dim in cube.grid and not variable.dims:  # Selecting one label drops its axis.
                 variable = variable.set_dims(dim)
@@ -125,7 +133,7 @@ def _lazy(cube: Cube, passed: Protocol | None, keep: list[str], arrays: Any) -> 
     blanks = _variables(columns, np.arange(len(example)), {"run": len(example)})
     dtypes = {name: variable.dtype for name, variable in blanks.items()}
     labelled = cube.labels_only()
-    found = delayed(_computed)(labelled, passed, scan_lazily(arrays, cube.time), dtypes)
+    found = delayed(_computed)(labelled, passed, keep, scan_lazily(arrays, cube.time), dtypes)
     shape = tuple(cube.grid.values())
     variables = {
         name: (tuple(cube.grid), da.from_delayed(found[name], shape, blank.dtype), blank.attrs)  # type: ignore[no-untyped-call]
@@ -137,15 +145,16 @@ def _lazy(cube: Cube, passed: Protocol | None, keep: list[str], arrays: Any) -> 
 def _computed(
     labelled: xr.Dataset,
     passed: Protocol | None,
+    keep: list[str],
     scans: list[Scan | BadCellError],
     dtypes: dict[str, Any],
 ) -> dict[str, Any]:
     cube = Cube(labelled)
-    runs = _as_dataset(cube, as_study(cube, passed, scans))
+    runs = as_dataset(cube, as_study(cube, passed, keep, scans))
     if dict(runs.sizes) != cube.grid:
         raise ReceiptsError(
             "The protocol declares runs for which this chunked cube has no position, and a lazy "
-            "result cannot grow. Select after predicates, or load() the cube first to count them "
-            "as missing."
+            "result cannot grow. Select after predicates, or count them as missing with "
+            "to_runs(protocol)."
         )
     return {name: runs[name].to_numpy().astype(dtype, copy=False) for name, dtype in dtypes.items()}

@@ -30,8 +30,7 @@ def inputs(cube: Cube, protocol: Protocol, keep: Iterable[str]) -> Arrays:
             "The cube has no signals and no variable 'present', so it shows no runs. Add "
             "`present`, True at each real step."
         )
-    arms = Key(np.arange(len(cube.arms)), cube.arms)
-    threshold = per_arm(protocol, arms, "saturation", np.nan)
+    threshold = per_arm(protocol, Key(np.arange(len(cube.arms)), cube.arms), "saturation", np.nan)
     if "value" in arrays and not np.isnan(threshold).all():
         arrays[THRESHOLD] = cube.per_arm(threshold)
     n_arms, n_runs = cube.grid.values()
@@ -45,7 +44,7 @@ def is_lazy(arrays: Arrays) -> bool:
 def scan_in_memory(arrays: Arrays, time: Ints) -> list[Scan | BadCellError]:
     jobs = {
         str(at): partial(scan_block, {name: array[at] for name, array in arrays.items()}, time)
-        for at in _blocks(*arrays[SLOT].shape, len(time))
+        for at in _blocks(arrays[SLOT].shape, len(time))
     }
     return list(run_all(jobs, arrays[SLOT].size * len(time) // 10).values())
 
@@ -93,7 +92,8 @@ def joined(scans: list[Scan | BadCellError]) -> Scan:
     )
 
 
-def _blocks(n_arms: int, n_runs: int, n_times: int) -> Iterator[tuple[slice, slice]]:
+def _blocks(grid: tuple[int, int], n_times: int) -> Iterator[tuple[slice, slice]]:
+    n_arms, n_runs = grid
     runs = max(1, _BLOCK_CELLS // n_times)
     arms = max(1, runs // n_runs)
     for arm in range(0, n_arms, arms):

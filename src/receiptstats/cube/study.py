@@ -1,6 +1,6 @@
 """From a scanned cube to the declared runs, after which all is shared with pandas."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.cube.block import BadCellError, Scan
 from receiptstats.cube.grid import declare
-from receiptstats.cube.layout import RECORDS, Cube
+from receiptstats.cube.layout import Cube
 from receiptstats.cube.record import fitted, protocol_for, refuse_fewer_runs
 from receiptstats.cube.scan import inputs, is_lazy, joined, scan_in_memory, scan_lazily
 from receiptstats.cube.selection import cut_short, selection
@@ -19,7 +19,7 @@ from receiptstats.runs.facts import has_error
 from receiptstats.runs.grouping import Grouping
 from receiptstats.runs.logged import Logged
 from receiptstats.tables import Key, yes_no
-from receiptstats.vocabulary import FACTS, FLAGS, TIMES
+from receiptstats.vocabulary import CARRIED, FLAGS, TIMES
 
 
 class Study(NamedTuple):
@@ -32,19 +32,21 @@ def read_study(cube: Cube, passed: Protocol | None, keep: list[str]) -> Study:
     """The declared runs, computed now even if the cube is chunked."""
     arrays = inputs(cube, protocol_for(cube, passed), keep)
     if not is_lazy(arrays):
-        return as_study(cube, passed, scan_in_memory(arrays, cube.time))
-    from dask.base import compute
+        return as_study(cube, passed, keep, scan_in_memory(arrays, cube.time))
+    from dask.delayed import delayed
 
-    return as_study(cube, passed, *compute(scan_lazily(arrays, cube.time)))  # type: ignore[no-untyped-call]
+    return as_study(cube, passed, keep, delayed(scan_lazily(arrays, cube.time)).compute())
 
 
-def as_study(cube: Cube, passed: Protocol | None, scans: list[Scan | BadCellError]) -> Study:
+def as_study(
+    cube: Cube, passed: Protocol | None, keep: list[str], scans: list[Scan | BadCellError]
+) -> Study:
     """The declared runs from the blocks' first times. Only the cube's labels are read."""
     protocol = protocol_for(cube, None) if passed is None else fitted(cube, passed)
     scan = gathered(cube, scans)
     left = selection(cube, scan)
     slots = runs_among(cube, scan, left.is_run)
-    logged = _logged(cube, scan, slots, left.t_last)
+    logged = _logged(cube, scan, slots, left.t_last, keep)
     if passed is None:
         refuse_fewer_runs(cube, protocol, logged.keys["arm"])
     return Study(*declare(logged, protocol, slots), cut_short(protocol, cube, left.known_until))
@@ -74,15 +76,20 @@ def runs_among(cube: Cube, scan: Scan, has_steps: Bools) -> Ints:
     return slots
 
 
-def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats) -> Logged:
+def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats, keep: list[str]) -> Logged:
     keys = cube.keys(slots)
-    names = [name for name in (*FACTS, *scan.facts) if name in scan.facts and name not in RECORDS]
+    names = [
+        name
+        for name in (*FLAGS, "strategy", "outcome", *CARRIED, *keep, "error")
+        if name in scan.facts
+    ]
     facts = {n: to_column(scan.facts[n][slots], cube.kind(n)) for n in dict.fromkeys(names)}
     flags = {
-        name: _flag(cube, name, facts.pop(name), slots, keys)
+        name: _flag(cube, name, facts[name], slots, keys)
         for name in (*FLAGS, "error")
         if name in facts
     }
+    facts = {name: fact for name, fact in facts.items() if name not in flags or name in keep}
     _check_keys(cube, keys, slots, flags.get("missing", False))
     if not cube.has_steps:
         return Logged(keys, {}, flags, facts)
@@ -98,7 +105,7 @@ def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats) -> Logged:
     return Logged(keys, times, flags, facts, (run[stopped], late_times[stopped]))
 
 
-def _flag(cube: Cube, name: str, column: pd.Series, slots: Ints, keys: dict[str, Key]) -> Bools:
+def _flag(cube: Cube, name: str, column: Any, slots: Ints, keys: dict[str, Key]) -> Bools:
     if column.dtype == np.bool_:
         return column
     table = pd.DataFrame({**cube.key_columns(slots), name: column}, copy=False)

@@ -9,9 +9,9 @@ import xarray as xr
 from receiptstats.arrays import Ints
 from receiptstats.cube.block import present_steps
 from receiptstats.cube.layout import STEPWISE, Cube
-from receiptstats.cube.predicates import predicates
+from receiptstats.cube.predicates import as_dataset
 from receiptstats.cube.scan import inputs, scan_in_memory
-from receiptstats.cube.study import gathered, runs_among
+from receiptstats.cube.study import gathered, read_study, runs_among
 from receiptstats.cube.values import is_stated, to_column
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
@@ -54,11 +54,11 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
     the cube's own. Other variables and coordinates of the runs become columns too.
     """
     runs = Cube(cube)
-    is_logs = runs.has_steps or "protocol" in runs or "present" in runs
-    if is_logs and "declared" not in runs:
-        computed = ("status", "score", *TIMES, *RATES, *STEPWISE)
-        keep = [n for n in runs.others() if n not in computed and not runs.varies_in_time(n)]
-        runs = Cube(predicates(cube, protocol, keep))
+    if (runs.has_steps or "protocol" in runs) and "declared" not in runs:
+        used = ("status", "score", *TIMES, *RATES, *FACTS, *(STEPWISE if runs.has_steps else ()))
+        others = [name for name in runs.others() if name in runs.dataset.data_vars]
+        keep = [name for name in others if name not in used and not runs.varies_in_time(name)]
+        runs = Cube(as_dataset(runs, read_study(runs, protocol, keep)))
     runs = runs.loaded()
     names = runs.others()
     if stepwise := [name for name in names if runs.varies_in_time(name)]:
@@ -73,8 +73,9 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
 
 
 def _is_run(runs: Cube) -> Any:
-    if "declared" in runs:
-        return runs.array("declared") == 1
+    for mask in ("declared", "present"):
+        if mask in runs:
+            return runs.array(mask) == 1
     variables = [name for name in runs.others() if name in runs.dataset.data_vars]
     if not variables:
         raise ReceiptsError("The Dataset has no variables over arm and run. Add the metric.")

@@ -13,9 +13,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from receiptstats.arrays import Ints
-from receiptstats.tables import is_blank
+from receiptstats.tables import Key, encode
 
 _EXACT = 2**53  # Floats tell whole numbers apart up to here.
+_TEXT = pd.Series([""]).dtype  # What this version of pandas holds text in.
 _NUMBERS = ("integer", "boolean", "floating", "mixed-integer-float", "decimal")
 
 
@@ -24,8 +25,12 @@ def spread(column: Any, cells: Ints, sizes: Mapping[str, int], *, flag: bool = F
 
     A `flag` with no blanks of its own stays boolean, padded with False.
     """
+    attrs: dict[str, str] = {}
+    blank: Any
     if flag and column.dtype == np.bool_:
-        values, blank, attrs = np.asarray(column), False, {}
+        values, blank = np.asarray(column), False
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "fmM":
+        values, blank = np.asarray(column), np.nan if column.dtype.kind == "f" else "NaT"
     else:
         values, blank, attrs = _plain(pd.Series(column, copy=False))
     grid = np.full(tuple(sizes.values()), blank, dtype=values.dtype)
@@ -45,9 +50,10 @@ def to_column(values: NDArray[Any], kind: str | None = None) -> Any:
     """The values of a variable as an array for a DataFrame."""
     if values.dtype.kind in "SUTO":
         values = values.astype(str) if values.dtype.kind == "S" else values
-        column = pd.Series(values.astype(object), dtype=object)
-        column[is_blank(column)] = None
-        column = column.infer_objects()
+        values = np.where(is_stated(values), values.astype(object), None)
+        if pd.api.types.infer_dtype(values) == "string":
+            return values if np.dtype(object) == _TEXT else pd.array(values, dtype=_TEXT)
+        column = pd.Series(values, dtype=object).infer_objects()
         return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     if values.dtype.kind != "f" or kind not in ("integer", "boolean"):
         return values
@@ -59,6 +65,21 @@ def to_column(values: NDArray[Any], kind: str | None = None) -> Any:
     if not blank.any():
         return exact
     return (pd.arrays.BooleanArray if kind == "boolean" else pd.arrays.IntegerArray)(exact, blank)
+
+
+def to_key(name: str, values: NDArray[Any], kind: str | None = None) -> Key:
+    """The labels of a coordinate as codes; -1 where blank."""
+    # Sorting plain labels directly saves most of a small cube's time.
+    if values.dtype.kind in "iu":
+        distinct, codes = np.unique(values, return_inverse=True)
+        return Key(codes, pd.Index(distinct, copy=False))
+    if pd.api.types.infer_dtype(values, skipna=False) == "string":
+        codes, distinct = pd.factorize(values.astype(object, copy=False))
+        texts = distinct.tolist()
+        if codes.min() >= 0 and all(map(str.strip, texts)):
+            order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
+            return Key(np.argsort(order)[codes], pd.Index(distinct[order], dtype=_TEXT))
+    return encode(pd.DataFrame({name: to_column(values, kind)}), name, blank_ok=True)
 
 
 def is_stated(values: NDArray[Any]) -> Any:
@@ -73,8 +94,6 @@ def is_stated(values: NDArray[Any]) -> Any:
 
 def _plain(column: pd.Series) -> tuple[NDArray[Any], Any, dict[str, str]]:
     """The values, what stands for blank among them, and the variable's attributes."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fmM":
-        return column.to_numpy(), np.nan if column.dtype.kind == "f" else "NaT", {}
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     kind = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating"}.get(column.dtype.kind)
@@ -86,6 +105,6 @@ def _plain(column: pd.Series) -> tuple[NDArray[Any], Any, dict[str, str]]:
         values = column.to_numpy(dtype=np.float32 if single else np.float64, na_value=np.nan)
         return values, np.nan, {"kind": kind} if kind in ("integer", "boolean") else {}
     if kind in ("string", "empty"):
-        codes, texts = pd.factorize(column)  # Equal texts share one object.
+        codes, texts = pd.factorize(column.array)  # Equal texts share one object.
         return np.array([*texts.tolist(), ""], dtype=object)[codes], "", {}
     return column.to_numpy(dtype=object, na_value=None), None, {}

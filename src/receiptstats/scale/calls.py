@@ -39,7 +39,7 @@ def predicates(
     meta = _meta(events, protocol, keep)
     table = delayed(_runs)(summaries(events, protocol, keep), protocol, list(meta))
     with dask.config.set({"dataframe.convert-string": False}):  # An outcome may be any object.
-        return dd.from_delayed([table], meta, verify_meta=False)  # type: ignore[no-untyped-call]
+        return dd.from_delayed([table], meta, verify_meta=False)
 
 
 def horizons(

@@ -43,7 +43,7 @@ def summaries(events: Any, protocol: Protocol, keep: list[str]) -> list[Any]:
     divided = [delayed(_divide, nout=2)(p, totals, shared, keep) for p in events.to_delayed()]
     meta = events._meta.assign(**{_HASH: np.uint64(0)})
     with dask.config.set({"dataframe.convert-string": False}):
-        split = dd.from_delayed([rows for _, rows in divided], meta, verify_meta=False)  # type: ignore[no-untyped-call]
+        split = dd.from_delayed([rows for _, rows in divided], meta, verify_meta=False)
     # Unlike the other methods, tasks carry any Python object, and redo only what a worker lost.
     joined = split.shuffle(_HASH, shuffle_method="tasks", ignore_index=True).to_delayed()
     return [whole for whole, _ in divided] + [delayed(_summarise)(p, shared, keep) for p in joined]
@@ -76,7 +76,10 @@ def _divide(
     is_split = (here.n_rows != total)[grouping.run_of_row]
     rows = np.flatnonzero(is_split)
     split = events.take(rows).assign(**{_HASH: here.hashes[grouping.run_of_row[rows]]})
-    return _summarise(events[~is_split] if len(rows) else events, protocol, keep), split
+    whole: Any = np.flatnonzero(~is_split)
+    if len(whole) and whole[-1] - whole[0] == len(whole) - 1:
+        whole = slice(whole[0], whole[-1] + 1)  # Only the ends were cut, so nothing is copied.
+    return _summarise(events.iloc[whole], protocol, keep), split
 
 
 def _summarise(events: pd.DataFrame, protocol: Protocol, keep: list[str]) -> Part | None:
@@ -91,6 +94,8 @@ def _by_run(grouping: Grouping) -> Counts:
     """Hashed by the labels' text, since a key's type can differ between partitions."""
     hashes = np.zeros(grouping.n_runs, dtype=np.uint64)
     for key in grouping.keys.values():
-        texts = np.array([*map(as_text, key.labels.tolist()), ""], dtype=object)
+        is_text = pd.api.types.infer_dtype(key.labels) == "string"
+        labels = key.labels.to_numpy(object) if is_text else [*map(as_text, key.labels.tolist())]
+        texts = np.append(np.asarray(labels, dtype=object), "")
         hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(texts, categorize=False)[key.codes])
     return Counts(hashes, np.bincount(grouping.run_of_row))
