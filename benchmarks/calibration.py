@@ -1,7 +1,7 @@
 """How often intervals cover the truth, on simulated studies.
 
 Run `python -m benchmarks.calibration [PART...]`. The parts are grid, beyond, fixed, gate,
-many_runs, holm and evalstats. Each prints a Markdown table. Missing a pass mark exits with 1.
+holm and evalstats. Each prints a Markdown table. Missing a pass mark exits with 1.
 """
 
 import itertools
@@ -88,7 +88,8 @@ def fixed():
 
 def wrong_passes(design, n_tasks, n_studies):
     sample = studies(design, n_tasks, n_studies)
-    lows = [estimate_means(sample, Analysis(method)).low for method in ("calibrated", "t")]
+    analyses = Analysis(cautious=True), Analysis("t")  # The first decides a pass of rs.gate.
+    lows = [estimate_means(sample, analysis).low for analysis in analyses]
     return np.mean(np.array(lows) > design.truth, axis=1)
 
 
@@ -98,7 +99,7 @@ def gate():
     header("run noise", "K", "calibrated", "at margin, tasks, offset", "t")
     sizes = (20, 30, 50, 100, 200, 500)
     cells = list(itertools.product(MARGINS, sizes, (0, 0.25)))
-    for noise, runs in itertools.product(BACKGROUNDS, (1, 2, 4, 8)):
+    for noise, runs in itertools.product(BACKGROUNDS, (1, 2, 4, 8, 64)):
         if noise == "none" and runs > 1:
             continue
 
@@ -112,17 +113,6 @@ def gate():
         row(noise, runs, f"{fine[:, 0].max():.3f}", where, f"{fine[:, 1].max():.3f}")
         passed &= fine[:, 0].max() <= 0.05
     return passed
-
-
-def many_runs():
-    """Where the gate cannot hold: so many noisy runs that few tasks tie."""
-    sizes = (20, 30, 50, 100, 200)
-    header("K", *(f"{n} tasks" for n in sizes))
-    for runs in (16, 64):
-        designs = [regression(margin, "Beta(2,2)", runs, 0) for margin in MARGINS]
-        worst = [max(wrong_passes(one, n, 5000)[0] for one in designs) for n in sizes]
-        row(runs, *(f"{share:.3f}" for share in worst))
-    return True
 
 
 def holm():
@@ -187,7 +177,7 @@ def evalstats():
     return True
 
 
-PARTS = {part.__name__: part for part in (grid, beyond, fixed, gate, many_runs, holm, evalstats)}
+PARTS = {part.__name__: part for part in (grid, beyond, fixed, gate, holm, evalstats)}
 
 
 def main():

@@ -151,7 +151,7 @@ def required(pilot, bounds, seed, **goal):
 
 def studies(design, n_tasks, rng):
     values = design.truth(rng, (STUDIES, n_tasks))["effect"]
-    return estimate_means(Sample(values, design.bounds), Analysis())
+    return estimate_means(Sample(values, design.bounds), Analysis(cautious="margin" in design.goal))
 
 
 def power_reached(design, n_tasks, effect, rng):

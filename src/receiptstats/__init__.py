@@ -5,6 +5,8 @@ typed function here: `runs.receipts.rates()` is `rates(runs)`.
 """
 
 from receiptstats import accessors, datasets, plot, stats
+from receiptstats.accessors.functions import horizons, predicates
+from receiptstats.cube import over_time, to_events, to_runs, to_xarray
 from receiptstats.errors import ReceiptsError
 from receiptstats.io import read
 from receiptstats.outputs import (
@@ -25,10 +27,8 @@ from receiptstats.runs.coverage import coverage
 from receiptstats.runs.effects import effects, variance
 from receiptstats.runs.factorial import factorial
 from receiptstats.runs.gate import gate
-from receiptstats.runs.horizons import horizons
 from receiptstats.runs.mark import mark
 from receiptstats.runs.pass_at_k import pass_at_k
-from receiptstats.runs.predicates import predicates
 from receiptstats.runs.rates import rates
 from receiptstats.stats import Plan, confirm, infer
 from receiptstats.tables import merge_tasks
@@ -60,6 +60,7 @@ __all__ = [
     "methods",
     "mix_distractors",
     "movers",
+    "over_time",
     "pass_at_k",
     "plot",
     "predicates",
@@ -70,7 +71,10 @@ __all__ = [
     "representation",
     "shift",
     "stats",
+    "to_events",
     "to_latex",
     "to_markdown",
+    "to_runs",
+    "to_xarray",
     "variance",
 ]

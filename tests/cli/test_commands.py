@@ -131,9 +131,9 @@ def test_a_crash_is_not_a_failed_gate(write, monkeypatch):
 
 
 def test_plan_from_a_spread_and_from_a_pilot(write, tmp_path):
-    # R's power.t.test gives 19.969 tasks for this difference, spread and power.
-    done = receipts("plan", "--sd", 200**0.5, "--effect", 10, "--power", 0.85, "--json")
-    assert json.loads(done.stdout)["n_required"] in (20, 21)
+    # Miller's normal formula (arXiv:2411.00640) gives 969 tasks.
+    done = receipts("plan", "--sd", 1 / 3, "--effect", 0.03, "--json")
+    assert json.loads(done.stdout)["n_required"] == pytest.approx(969, rel=0.06)
     pilot = write("a.csv", [1, 0, 1] * 8), write("b.csv", [1, 0] * 12)
     done = receipts("plan", *pilot, "--effect", 0.1, "--save", tmp_path / "plan.json")
     plan = rs.Plan.load(tmp_path / "plan.json")

@@ -21,7 +21,7 @@ def random_study(seed):
         for task in ("t1", "t2", "t3"):
             for run in range(3):
                 if (task, run) == ("t1", 0) or draw.random() < 0.8:
-                    rows += _random_run(draw, {"arm": arm, "task": task, "run": run})
+                    rows += _random_run(draw, seed % 4 == 2, {"arm": arm, "task": task, "run": run})
     protocol = rs.Protocol(
         horizon=draw.choice([None, 0, 4, 6]),
         saturation=0.9,
@@ -36,12 +36,13 @@ def random_study(seed):
     return rows, protocol
 
 
-def _random_run(draw, key):
+def _random_run(draw, is_long, key):
+    times = draw.sample(range(10), draw.randint(6, 10) if is_long else draw.randint(1, 7))
     steps = [
         key
         | {"time": time, "value": draw.choice([None, 0.1, 0.5, 0.9, 1.0])}
         | {signal: draw.choice([True, True, False, False, False, None]) for signal in SIGNALS}
-        for time in sorted(draw.sample(range(10), draw.randint(1, 7)))
+        for time in sorted(times)
     ]
     facts = {
         "verified": draw.choice([True, True, True, False, None]),

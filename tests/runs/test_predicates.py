@@ -199,3 +199,45 @@ def test_empty_and_incomplete_tables_are_refused():
         rs.predicates(events.rename(columns={"task": "Task"}))
     with pytest.raises(rs.ReceiptsError, match="retry"):
         rs.predicates(pd.DataFrame({"task": ["t", "t"], "run": [0, 0]}))
+
+
+@pytest.mark.parametrize("chance", [0.0, 0.002, 0.05])
+@pytest.mark.parametrize("form", ["ordered", "chunked", "shuffled", "shuffled with own labels"])
+def test_long_runs_with_rare_signals_agree_with_a_group_by(form, chance):
+    random = np.random.default_rng(0)
+    lengths = random.integers(1, 300, 200)
+    run = np.repeat(np.arange(200), lengths)
+    events = pd.DataFrame(
+        {"task": (run // 2).astype(str), "run": run % 2, "strategy": run.astype(str)}
+    )
+    events["time"] = 3 * events.groupby(run).cumcount()
+    events[["evidence", "novelty", "value"]] = random.random((len(run), 3)) < chance
+    if form == "chunked":
+        events = pd.concat([events[:1000], events[1000:1001], events[1001:]])
+    elif form != "ordered":
+        events = events.sample(frac=1, random_state=0)
+    if form.endswith("labels"):
+        events = events.assign(arm=events.task, run=events.strategy)
+    keys = [name for name in ("arm", "task", "run") if name in events]
+    runs = rs.predicates(events, rs.Protocol(saturation=1)).set_index(keys)
+    for key, steps in events.groupby(keys):
+        evidence, saturated = (steps.time[steps[name]].min() for name in ("evidence", "value"))
+        quiet = not steps.novelty[steps.time.between(saturated, steps.time.max() - 1)].any()
+        assert runs.t_evidence[key] == (np.inf if pd.isna(evidence) else evidence)
+        assert runs.overrun[key] == (saturated < steps.time.max() and quiet)
+        assert runs.strategy[key] == steps.strategy.iloc[0]
+
+
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_missing_runs_with_no_task_stay_apart(dtype):
+    events = pd.DataFrame(
+        {"task": pd.array(["t", None, None], dtype), "time": 0, "missing": [0, 1, 1]}
+    )
+    assert rs.predicates(events).status.tolist() == ["complete", "missing", "missing"]
+
+
+def test_two_verdicts_in_scattered_rows_are_refused():
+    events = rs.datasets.simulated_events(200).sample(frac=1, random_state=0, ignore_index=True)
+    events.loc[0, "verified"] = not events.verified[0]
+    with pytest.raises(rs.ReceiptsError, match="'verified' is a fact of the run"):
+        rs.predicates(events)

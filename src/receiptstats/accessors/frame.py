@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from receiptstats import outputs, plot, report, stats
+from receiptstats import cube, outputs, plot, report, stats
 from receiptstats.accessors.calls import RunsCalls, method
 from receiptstats.runs.horizons import horizons
 from receiptstats.runs.mark import mark
@@ -24,6 +24,7 @@ class FrameAccessor(RunsCalls):
     mark = method(mark)
     predicates = method(predicates)
     horizons = method(horizons)
+    to_xarray = method(cube.to_xarray)
 
     masses = method(outputs.masses)
     shift = method(outputs.shift)

@@ -52,7 +52,7 @@ _FIGURES: tuple[tuple[str, Callable[..., Axes]], ...] = (
 
 
 def auto(
-    table: pd.DataFrame, ax: Axes | None = None, *, palette: Palette = None, **options: Any
+    table: pd.DataFrame, /, ax: Axes | None = None, *, palette: Palette = None, **options: Any
 ) -> Axes:
     """Draw the figure that suits a result, judged by its columns, and return the Axes.
 

@@ -35,7 +35,7 @@ def power(table: pd.DataFrame | Plan, ax: Axes | None = None) -> Axes:
     A curve with no power shows its half-width, and the result of `detectable_effect` its effect.
     """
     if isinstance(table, Plan):
-        table = table.curve.assign(n_planned=table.n_tasks, target_power=table.power)
+        table = table.curve
     table = as_table(table, ["n_tasks"], "power")
     column = next((name for name in _CURVES if name in table and table[name].notna().any()), None)
     if column is None or table["n_tasks"].duplicated().any():

@@ -48,6 +48,11 @@ def make_report(
     table = as_table(table, ["task"], "input")
     choices = Choices(metric, baseline, replicate, probe, level, scope, missing, uncertain)
     draft = Draft()
+    if "arm" not in table and not is_per_task(table):
+        draft.notes.append(
+            "The table has no 'arm' column, so all of its rows are one arm. If a column tells "
+            "arms apart, name it: --column arm=NAME, or columns={'arm': NAME} in rs.read."
+        )
     if "distractor" in table or "represented" in table:
         draft_judgments(draft, table, choices)
     elif "cluster" in table and "time" not in table and metric is None:

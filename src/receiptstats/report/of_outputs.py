@@ -91,8 +91,8 @@ def _shifts(draft: Draft, shifts: list[pd.DataFrame], choices: Choices) -> None:
     if len(results) > MOST_SENTENCES:
         sides = [side(result.set_index("metric").loc["diversity_loss"]) for result in results]
         draft.findings.append(
-            f"Of {len(sides)} arms, {sides.count(1)} are less diverse than {results[0].a[0]} and "
-            f"{sides.count(-1)} more diverse, each judged by its own interval."
+            f"Against {results[0].a[0]}, diversity is lower in {sides.count(1)} of {len(sides)} "
+            f"arms and higher in {sides.count(-1)}, each judged by its own interval."
         )
     else:
         draft.findings += [_shift_in_words(result) for result in results]

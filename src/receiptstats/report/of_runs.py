@@ -70,6 +70,10 @@ def _rates(draft: Draft, runs: Runs, metric: str | None, choices: Choices) -> bo
             parts.append(
                 rates(table, others, level=choices.level, scope=choices.scope, missing="drop")
             )
+    if metric != "reward" and "reward" in table and not table.reward.dropna().isin([0, 1]).all():
+        # Partial credit: the harness publishes its mean, which `verified` does not show.
+        with draft.optional("mean reward"):
+            parts.append(rates(table, "reward", **choices.inference))
     if not parts:
         return False
     found = pd.concat(parts, ignore_index=True)
@@ -96,7 +100,7 @@ def _comparisons(draft: Draft, runs: Runs, metric: str, is_rate: bool, choices: 
             "a − b, task by task, over all runs. p_adjusted allows for the number of pairs; "
             "n_lost counts errors and missing runs."
         )
-        drawn = (pairs,) if len(pairs) <= _MOST_DRAWN_ROWS else ()
+        drawn = (pairs,) if runs.arm.size <= _MOST_DRAWN_ROWS else ()
         draft.sections.append(Section("compare", "Comparison of arms", pairs, caption, (), drawn))
         if runs.arm.size > 2:
             ranked = ranks(table, metric, **choices.inference)

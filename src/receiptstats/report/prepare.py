@@ -8,15 +8,14 @@ from receiptstats.report.section import Draft
 from receiptstats.rules import GENERIC_RULES
 from receiptstats.runs.predicates import predicates
 from receiptstats.runs.table import default_metrics
+from receiptstats.stats.infer import read_together
 from receiptstats.tables import arm_key
 from receiptstats.vocabulary import RATES, SIGNALS, TIMES
-
-_PER_TASK_COLUMNS = ("effect", "deficit_excess", "lift", "net_coverage")
 
 
 def is_per_task(table: pd.DataFrame) -> bool:
     """Whether this is a result of `effects`, `shift`, `recovery_lift` or `representation`."""
-    return "run" not in table and any(name in table for name in _PER_TASK_COLUMNS)
+    return "run" not in table and bool(read_together(table))
 
 
 def as_runs(table: pd.DataFrame, protocol: Protocol, metric: str | None) -> pd.DataFrame:

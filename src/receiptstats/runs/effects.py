@@ -60,7 +60,8 @@ def variance(
     """The variance of a task's true effect (`between`), and of one run of a task in each arm.
 
     With k runs of each task, an observed effect has the variance
-    `between + (within_a + within_b) / k`. `rs.stats.budget` takes the result.
+    `between + (within_a + within_b) / k`; `noise` is what the runs added in this table.
+    `rs.stats.budget` takes the result.
     """
     checked = read_runs(runs)
     means = task_means(checked, checked.two_arms(a, b), metric, missing, with_variance=True)
@@ -84,6 +85,7 @@ def variance(
         "between": max(0.0, np.var(mean[0] - mean[1], ddof=1) - noise),
         "within_a": within[0],
         "within_b": within[1],
+        "noise": noise,
         "n_tasks": mean.shape[1],
         "n_dropped": means.n_dropped(),
         "yes_no": means.metric.is_yes_no,

@@ -9,12 +9,20 @@ from pandas.api.extensions import take
 from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.runs.grouping import Grouping, changes, comparable
-from receiptstats.tables import is_blank, name_rows, yes_no
+from receiptstats.runs.threads import blocks, look_up
+from receiptstats.tables import arrow, is_blank, name_rows, yes_no
 
 
 def run_flag(events: pd.DataFrame, name: str, grouping: Grouping) -> Bools:
     """A yes/no fact for each run; no where it is blank."""
     yes, blank = yes_no(events, name)
+    if grouping.starts is None and blank is None:
+        # Scattered rows that all state the fact need no list of rows, unless they disagree.
+        stated = np.zeros(grouping.n_runs, dtype=bool)
+        for block in blocks(len(yes)):
+            stated[grouping.run_of_row[block].astype(np.intp)] = yes[block]
+        if np.array_equal(look_up(stated, grouping.run_of_row), yes):
+            return stated
     rows = _rows_that_matter(pd.Series(yes, copy=False), blank, grouping)
     source = _agreeing_rows(events, name, grouping, rows, yes.take(rows))
     return yes[source] & (source >= 0)
@@ -29,8 +37,11 @@ def run_fact(events: pd.DataFrame, name: str, grouping: Grouping) -> Any:
     elif 2 * len(rows) > len(column):
         values = comparable(column).take(rows)  # Taking most of a text column would copy it.
     else:
-        values = comparable(column.take(rows))
-    return take_or_blank(column.array, _agreeing_rows(events, name, grouping, rows, values))
+        values = comparable(pd.Series(arrow.take_rows(column.array, rows), copy=False))
+    source = _agreeing_rows(events, name, grouping, rows, values)
+    stated = source >= 0
+    found = arrow.take_rows(column.array, source[stated])
+    return take_or_blank(found, np.where(stated, np.cumsum(stated) - 1, -1))
 
 
 def has_error(events: pd.DataFrame, grouping: Grouping) -> Bools:

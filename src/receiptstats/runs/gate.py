@@ -15,6 +15,7 @@ from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Bounds, Method, M
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.planning import tasks_to_settle
 from receiptstats.stats.results import estimate_columns
+from receiptstats.stats.sample import Estimates, Sample
 from receiptstats.tables import result_table
 
 _USUALLY_BETTER_LOW = ("premature", "overrun", "cost", "tokens", "seconds", "t_end")
@@ -42,6 +43,10 @@ def gate(
     "inconclusive". Then `n_required` is about how many tasks in all would settle it, if the
     difference and its spread stayed as they are. With `better="lower"`, as for a cost, the line
     is at +margin and the sides swap.
+
+    The interval is `infer`'s, with one exception. A pass on a bounded metric must also survive a
+    share of broken tasks too small for the study to have met. If it does not, the interval is
+    widened to allow for them, and the verdict is "inconclusive".
     """
     margin = _checked_margin(margin)
     sign = 1.0 if _direction(metric, better) == "higher" else -1.0
@@ -55,9 +60,10 @@ def gate(
         )
     shared = means.shared()
     sample = means.differences(np.array([0]), np.array([1]), analysis)
-    estimates = estimate_means(sample, analysis)
-    worst, best = sorted((sign * estimates.low[0], sign * estimates.high[0]))
-    verdict = "pass" if worst > -margin else "fail" if best < -margin else "inconclusive"
+    estimates, verdict = _judge(sample, analysis, margin, sign)
+    if verdict == "pass":
+        wider, verdict = _judge(sample, replace(analysis, cautious=True), margin, sign)
+        estimates = estimates if verdict == "pass" else wider
     gains = sign * sample.values
     n_required = np.nan
     if verdict == "inconclusive":
@@ -76,6 +82,12 @@ def gate(
         "better": "higher" if sign > 0 else "lower",
     }
     return result_table(columns)
+
+
+def _judge(sample: Sample, analysis: Analysis, margin: float, sign: float) -> tuple[Estimates, str]:
+    estimates = estimate_means(sample, analysis)
+    worst, best = sorted((sign * estimates.low[0], sign * estimates.high[0]))
+    return estimates, "pass" if worst > -margin else "fail" if best < -margin else "inconclusive"
 
 
 def _checked_margin(margin: object) -> float:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError
-from receiptstats.runs.threads import run_all
-from receiptstats.tables import Key, arm_key, combine, encode, name_rows, yes_no
+from receiptstats.runs.threads import blocks, look_up, run_all
+from receiptstats.tables import ONE_ARM, Key, arrow, combine, encode, name_rows, yes_no
 
 _PROBE_ROWS = 2048
 
@@ -30,20 +30,27 @@ class Grouping:
 
 
 def group_rows(events: pd.DataFrame) -> Grouping:
-    """Number the runs. A run's steps lie together, so keys are read only where they change."""
+    """Number the runs. Keys are checked and sorted only at a few rows that stand for the rest."""
     names = [name for name in ("arm", "task", "run") if name in events]
-    starts = _stretch_starts(events, names) if "time" in events else None
-    keys = run_all({name: partial(_key, events, name, starts) for name in names}, len(events))
+    heads = head_of_row = starts = None
+    if "time" in events and not _has_nameless_runs(events, names):
+        heads = starts = _stretch_starts(events, names)
+        if starts is None:
+            heads, head_of_row = _one_row_per_key(events, names)
+    jobs = {name: partial(_key, events, name, heads) for name in names}
+    keys = run_all(jobs, len(events))
     n_heads = len(keys["task"].codes)
-    keys = {"arm": keys.get("arm") or arm_key(pd.DataFrame(index=range(n_heads))), **keys}
+    keys = {"arm": keys.get("arm") or Key.constant(ONE_ARM, n_heads), **keys}
     if "time" in events and "run" not in keys:
-        keys["run"] = Key(np.zeros(n_heads, dtype=np.intp), pd.Index([0]))
+        keys["run"] = Key.constant(0, n_heads)
     ids, n_runs = _number_runs(events, keys)
     head_of_run = np.empty(n_runs, dtype=np.intp)
     head_of_run[ids] = np.arange(n_heads)
     run_of_row = ids.astype(np.int32)
     if starts is not None:
         run_of_row = np.repeat(run_of_row, np.diff(starts, append=len(events)))
+    elif head_of_row is not None:
+        run_of_row = look_up(run_of_row, head_of_row)
     keys = {name: Key(key.codes[head_of_run], key.labels) for name, key in keys.items()}
     return Grouping(keys, run_of_row, starts)
 
@@ -51,12 +58,12 @@ def group_rows(events: pd.DataFrame) -> Grouping:
 def changes(column: pd.Series) -> Bools:
     """Where a row may differ from the one before it. True at the first row."""
     values: Any = column.array
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        values = values.codes
-    elif column.dtype == object:
-        values = comparable(column)
-    elif isinstance(column.dtype, np.dtype):
+    if arrow.is_text(values):
+        return arrow.text_changes(values)
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
         values = column.to_numpy()
+    elif column.dtype.kind not in "biuf":
+        values = comparable(column)
     differs = values[1:] != values[:-1]
     if not isinstance(differs, np.ndarray):
         differs = differs.to_numpy(dtype=bool, na_value=True)
@@ -64,14 +71,28 @@ def changes(column: pd.Series) -> Bools:
 
 
 def comparable(column: pd.Series) -> Ints:
-    """Integers that are equal where the column's values are; dicts and lists included."""
+    """Small integers that are equal where the column's values are; dicts and lists included."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes
+    if arrow.is_text(column.array):
+        return arrow.text_codes(column.array)[0]
     try:
         return pd.factorize(column)[0]
     except (TypeError, NotImplementedError):
         return pd.factorize(np.array([repr(value) for value in column], dtype=object))[0]
 
 
+def _has_nameless_runs(events: pd.DataFrame, names: list[str]) -> bool:
+    if "missing" not in events:
+        return False
+    rows = np.flatnonzero(yes_no(events, "missing")[0])
+    return any(
+        encode(events, name, rows=rows, blank_ok=True).codes.min(initial=0) < 0 for name in names
+    )
+
+
 def _stretch_starts(events: pd.DataFrame, names: list[str]) -> Ints | None:
+    """Where any key changes, since logs keep a run's steps together; None if these do not."""
     if len(events) > 8 * _PROBE_ROWS:
         middle = slice(len(events) // 2, len(events) // 2 + _PROBE_ROWS)
         probe = np.logical_or.reduce([changes(events[name].iloc[middle]) for name in names])
@@ -82,6 +103,30 @@ def _stretch_starts(events: pd.DataFrame, names: list[str]) -> Ints | None:
     for other in others:
         changed |= other
     return np.flatnonzero(changed)
+
+
+def _one_row_per_key(events: pd.DataFrame, names: list[str]) -> tuple[Ints, Ints]:
+    """For scattered rows: one row of each combination of keys, and which of those each row is."""
+    jobs = {name: partial(comparable, events[name]) for name in sorted(names, reverse=True)}
+    cell, size = np.zeros(len(events), dtype=np.int32), 1
+    for codes in run_all(jobs, len(events)).values():
+        lowest = int(codes.min())
+        width = int(codes.max()) + 1 - lowest
+        size *= width
+        cell = cell if size < 2**31 else cell.astype(np.int64)
+        cell *= width
+        cell += codes
+        cell -= lowest
+        if size > len(events):
+            cell, distinct = pd.factorize(cell)
+            size = len(distinct)
+    row_of_cell = np.full(size, -1)
+    for block in blocks(len(events)):
+        row_of_cell[cell[block].astype(np.intp)] = np.arange(block.start, block.stop)
+    occurs = row_of_cell >= 0
+    if not occurs.all():
+        cell = look_up(np.cumsum(occurs, dtype=np.int32) - 1, cell)
+    return row_of_cell[occurs], cell
 
 
 def _key(events: pd.DataFrame, name: str, rows: Ints | None) -> Key:
@@ -96,12 +141,11 @@ def _key(events: pd.DataFrame, name: str, rows: Ints | None) -> Key:
 
 def _number_runs(events: pd.DataFrame, keys: dict[str, Key]) -> tuple[Ints, int]:
     parts = list(keys.values())
-    nameless = np.logical_or.reduce([key.codes < 0 for key in parts])
-    if "run" not in keys or nameless.any():
-        # Each row that has no full key is a run of its own.
-        own = np.cumsum(nameless | ("run" not in keys)) * (nameless | ("run" not in keys))
+    # Each row that has no full key is a run of its own.
+    alone = np.logical_or.reduce([key.codes < 0 for key in parts]) | ("run" not in keys)
+    if alone.any():
         parts = [key.with_blank_last() for key in parts]
-        parts.append(Key(own, pd.RangeIndex(len(own) + 1)))
+        parts.append(Key(np.cumsum(alone) * alone, pd.RangeIndex(len(alone) + 1)))
     ids, n_runs = combine(parts)
     if "time" not in events and n_runs < len(ids):
         raise duplicate_rows(events, np.flatnonzero(pd.Index(ids).duplicated()))

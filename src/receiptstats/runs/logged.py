@@ -12,8 +12,8 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import has_error, run_fact, run_flag
 from receiptstats.runs.grouping import Grouping, group_rows
-from receiptstats.runs.steps import Steps, whole_times
-from receiptstats.runs.threads import run_all
+from receiptstats.runs.steps import Steps, read_steps
+from receiptstats.runs.threads import blocks, run_all
 from receiptstats.tables import Key, numbers, yes_no
 from receiptstats.vocabulary import CARRIED, FIRST_TIMES, FLAGS
 
@@ -44,7 +44,7 @@ def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()
     facts = [name for name in ("strategy", "outcome", *CARRIED, *keep) if name in events]
     jobs: dict[str, Callable[[], Any]] = {}
     if "time" in events:
-        jobs["steps"] = lambda: Steps(events, grouping, whole_times(events))
+        jobs["steps"] = partial(read_steps, events, grouping)
     jobs |= {f"flag {name}": partial(run_flag, events, name, grouping) for name in flags}
     jobs |= {f"fact {name}": partial(run_fact, events, name, grouping) for name in facts}
     if "error" in events:
@@ -92,19 +92,16 @@ def _saturation_times(events: pd.DataFrame, steps: Steps, threshold: Floats) -> 
     value = numbers(events, "value")
     if getattr(events["value"].dtype, "numpy_dtype", events["value"].dtype) == np.float32:
         threshold = threshold.astype(np.float32).astype(float)  # 0.9 must reach 0.9.
-    lowest = np.nanmin(threshold)
-
-    def reaches(rows: Ints, runs: Ints) -> Bools:
-        return value.take(rows) >= threshold.take(runs)
-
-    saturated = steps.first(value >= lowest, None if (threshold == lowest).all() else reaches)
-    times = {"t_saturation": np.where(undeclared, np.nan, saturated)}
-    if novelty is not None:
-        since = np.minimum(saturated, steps.last + 1).astype(steps.time.dtype)
-        times["t_novelty"] = steps.first(
-            novelty, lambda rows, runs: steps.time.take(rows) >= since.take(runs)
+    reached = np.empty(len(value), dtype=bool)
+    is_shared = (threshold == threshold[0]).all()
+    for block in blocks(len(value)):
+        reached[block] = value[block] >= (
+            threshold[0] if is_shared else threshold[steps.run[block]]
         )
-    return times
+    if novelty is None:
+        return {"t_saturation": np.where(undeclared, np.nan, steps.first(reached))}
+    saturated, novel = steps.first_and_next(reached, novelty)
+    return {"t_saturation": np.where(undeclared, np.nan, saturated), "t_novelty": novel}
 
 
 def _late_steps(

@@ -143,7 +143,7 @@ class _ToolCalls:
         """For each call, the first time `among` the calls of its run that are like it."""
         keys = [self._run]
         for name in alike_in:
-            codes = comparable(self._column(name).take(self.rows)) + 1
+            codes = comparable(self._column(name).take(self.rows)).astype(np.intp) + 1
             keys.append(Key(codes, pd.RangeIndex(codes.max(initial=0) + 1)))
         groups, n_groups = combine(keys)
         first = np.full(n_groups, np.iinfo(self._time.dtype).max, dtype=self._time.dtype)

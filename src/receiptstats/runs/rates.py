@@ -78,7 +78,7 @@ def group_runs(runs: Runs, by: str | Iterable[str] | None) -> tuple[dict[str, An
     names = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
     require(runs.table, [name for name in names if name != "arm"], "runs")
     if not names:
-        return {}, Key(np.zeros(len(runs.table), dtype=np.intp), pd.RangeIndex(1))
+        return {}, Key.constant(0, len(runs.table))
     keys = [runs.arm if n == "arm" else encode(runs.table, n, blank_ok=True) for n in names]
     ids, n_groups = combine([key.with_blank_last() for key in keys])
     example = np.empty(n_groups, dtype=np.intp)

@@ -1,7 +1,6 @@
 """The steps of an events table, and the first and last times in each run."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,75 +9,114 @@ from numpy.typing import NDArray
 from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.runs.grouping import Grouping, duplicate_rows
+from receiptstats.runs.threads import blocks, look_up
 from receiptstats.tables import name_rows, numbers
 
-# Given row positions and their runs, which of those rows count.
-RowFilter: TypeAlias = Callable[[Ints, Ints], Bools]
-
-_BLOCK_ROWS = 1 << 18  # Scratch arrays of this size stay in the processor's cache.
 _LATEST = 2**53  # Floats tell whole numbers apart up to here.
+_FEWEST_STEPS = 6  # In shorter runs, a search for each run costs more than a pass over the rows.
 
 
 class Steps:
-    """Checked times, with no two rows of a run at the same one."""
+    """Rows in any order, with no two of a run at the same time."""
 
-    def __init__(self, events: pd.DataFrame, grouping: Grouping, time: NDArray[Any]) -> None:
-        self.run = grouping.run_of_row
-        self.n_runs = grouping.n_runs
-        self.time = time
-        self.last = self._last_if_in_order(grouping.starts)
-        if not len(self.last):
-            last = np.zeros(self.n_runs, dtype=time.dtype)
-            np.maximum.at(last, self.run, time)
-            self.last = last.astype(np.float64)
-            self._refuse_duplicates(events)
+    def __init__(self, run: Ints, time: NDArray[Any], last: Floats) -> None:
+        self.run, self.time, self.last = run, time, last
 
-    def first(self, on: Bools, only: RowFilter | None = None) -> Floats:
+    def first(self, on: Bools) -> Floats:
         """Each run's first time among the rows that are `on`; inf for never."""
         never = np.iinfo(self.time.dtype).max
-        first = np.full(self.n_runs, never, dtype=self.time.dtype)
-        for start in range(0, len(on), _BLOCK_ROWS):
-            rows = np.flatnonzero(on[start : start + _BLOCK_ROWS])
-            rows += start
-            runs = self.run.take(rows)
-            if only is not None:
-                counts = np.flatnonzero(only(rows, runs))
-                rows, runs = rows.take(counts), runs.take(counts)
-            np.minimum.at(first, runs, self.time.take(rows))
+        first = np.full(len(self.last), never, dtype=self.time.dtype)
+        for block in blocks(len(on)):
+            rows = np.flatnonzero(on[block])
+            runs = self.run[block].take(rows).astype(np.intp)
+            np.minimum.at(first, runs, self.time[block].take(rows))
         return np.where(first == never, np.inf, first)
 
-    def _last_if_in_order(self, starts: Ints | None) -> Floats:
-        """Last times if each run is one stretch of rising times, which rules out duplicates."""
-        if starts is None or len(starts) != self.n_runs:
-            return np.empty(0)
-        ends = np.append(starts[1:], len(self.time)) - 1
-        rising = self.time[1:] > self.time[:-1]
-        rising[ends[:-1]] = True
-        if not rising.all():
-            return np.empty(0)
-        last = np.empty(self.n_runs)
-        last[self.run[ends]] = self.time[ends]
-        return last
+    def first_and_next(self, on: Bools, then: Bools) -> tuple[Floats, Floats]:
+        """The first time of `on`, and the first of `then` at or after it."""
+        first = self.first(on)
+        since = np.minimum(first, self.last + 1).astype(self.time.dtype)
+        return first, self.first(then & (self.time >= look_up(since, self.run)))
 
-    def _refuse_duplicates(self, events: pd.DataFrame) -> None:
-        spans = self.last + 1
-        if spans.sum() <= 8 * len(self.time):
-            # Give each (run, time) a cell of its own, and count the cells that are hit.
-            first_cell = (np.cumsum(spans) - spans).astype(np.intp)
-            hit = np.zeros(int(spans.sum()), dtype=bool)
-            for start in range(0, len(self.time), _BLOCK_ROWS):
-                block = slice(start, start + _BLOCK_ROWS)
-                hit[first_cell.take(self.run[block]) + self.time[block]] = True
-            if np.count_nonzero(hit) == len(self.time):
-                return
-        elif spans.max() * self.n_runs < 2**62:
-            cells = self.run * np.int64(spans.max()) + self.time
-            cells.sort()
-            if (cells[1:] != cells[:-1]).all():
-                return
-        repeats = np.flatnonzero(pd.DataFrame({"run": self.run, "time": self.time}).duplicated())
+
+class OrderedSteps(Steps):
+    """Rows in which each run is one stretch of rising times, so a first time is a first row."""
+
+    def __init__(self, run: Ints, time: NDArray[Any], last: Floats, starts: Ints) -> None:
+        super().__init__(run, time, last)
+        self._starts, self._stops = starts, np.append(starts[1:], len(time))
+        self._runs = run[starts].astype(np.intp)
+
+    def first(self, on: Bools) -> Floats:
+        return self._times(_next_row(on, self._starts))
+
+    def first_and_next(self, on: Bools, then: Bools) -> tuple[Floats, Floats]:
+        rows = _next_row(on, self._starts)
+        return self._times(rows), self._times(_next_row(then, rows))
+
+    def _times(self, rows: Ints) -> Floats:
+        times = np.empty(len(rows))
+        times[self._runs] = np.where(rows < self._stops, self.time.take(rows, mode="clip"), np.inf)
+        return times
+
+
+def read_steps(events: pd.DataFrame, grouping: Grouping) -> Steps:
+    """Check the times, and find each run's last."""
+    run, starts, time = grouping.run_of_row, grouping.starts, whole_times(events)
+    last = np.zeros(grouping.n_runs, dtype=time.dtype)
+    if starts is not None and len(starts) == grouping.n_runs:
+        ends = np.append(starts[1:], len(time)) - 1
+        rising = time[1:] > time[:-1]
+        rising[ends[:-1]] = True
+        if rising.all():  # That rules out duplicates too.
+            last[run[ends]] = time[ends]
+            if len(time) >= _FEWEST_STEPS * len(starts):
+                return OrderedSteps(run, time, last.astype(np.float64), starts)
+            return Steps(run, time, last.astype(np.float64))
+    for block in blocks(len(time)):
+        np.maximum.at(last, run[block].astype(np.intp), time[block])
+    steps = Steps(run, time, last.astype(np.float64))
+    if not _surely_distinct(steps):
+        repeats = np.flatnonzero(pd.DataFrame({"run": run, "time": time}).duplicated())
         if len(repeats):
             raise duplicate_rows(events, repeats)
+    return steps
+
+
+def _next_row(on: Bools, rows: Ints) -> Ints:
+    """The first row that is `on` at or after each of these; `len(on)` if there is none.
+
+    The rows are packed 64 to a word, so the search costs a few operations for each run.
+    """
+    words = np.zeros(len(on) // 64 + 2, dtype="<u8")
+    words.view(np.uint8)[: (len(on) + 7) // 8] = np.packbits(on, bitorder="little")
+    first_in_word = np.where(words > 0, np.arange(len(words)) * 64 + _low_zeros(words), len(on))
+    first_from_word = np.minimum.accumulate(first_in_word[::-1])[::-1]
+    word = rows >> 6
+    rest = words.take(word) >> (rows & 63).astype(np.uint64)
+    return np.where(rest > 0, rows + _low_zeros(rest), first_from_word[1:].take(word))
+
+
+def _low_zeros(words: NDArray[Any]) -> NDArray[np.uint8]:
+    """How many zero bits lie below each word's lowest one."""
+    return np.bitwise_count(~words & (words - np.uint64(1)))
+
+
+def _surely_distinct(steps: Steps) -> bool:
+    """Whether a quick test shows that no (run, time) occurs twice."""
+    spans = steps.last + 1
+    if spans.sum() <= 8 * len(steps.time):
+        # Give each (run, time) a cell of its own, and count the cells that are hit.
+        first_cell = (np.cumsum(spans) - spans).astype(np.intp)
+        hit = np.zeros(int(spans.sum()), dtype=bool)
+        for block in blocks(len(steps.time)):
+            hit[first_cell.take(steps.run[block]) + steps.time[block]] = True
+        return bool(np.count_nonzero(hit) == len(steps.time))
+    if spans.max() * len(spans) >= 2**62:
+        return False
+    cells = steps.run * np.int64(spans.max()) + steps.time
+    cells.sort()
+    return bool((cells[1:] != cells[:-1]).all())
 
 
 def whole_times(events: pd.DataFrame) -> NDArray[Any]:

@@ -28,6 +28,9 @@ class Analysis:
     scope: Scope = "family"
     rng: Rng = None
     n_resamples: int = N_RESAMPLES
+    # Allow in full for a share of tasks that the study missed, however varied those it saw.
+    # A gate needs this: behind many noisy runs, a few broken tasks leave no trace.
+    cautious: bool = False
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, get_args(Method))

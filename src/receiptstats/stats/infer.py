@@ -90,22 +90,36 @@ def infer(
         name = _array_name(values, metric)
         sample, n_dropped = _array_sample(values, name, bounds, missing)
         return _as_frame([_row(name, sample, n_dropped, analysis)])
-    table = as_table(values, ["task"], "per-task")
+    return infer_table(as_table(values, ["task"], "per-task"), metric, analysis, bounds, missing)
+
+
+def infer_table(
+    table: pd.DataFrame,
+    metric: str | Sequence[str] | None,
+    analysis: Analysis,
+    bounds: Bounds | None,
+    missing: Missing,
+) -> pd.DataFrame:
+    """`infer` on a table that has a `task` column."""
     metrics, rows = _metrics(table, metric), []
     for arm, part in _arms(table):
         order, tasks = task_order(part)
         facts = _facts(part)
         for name in metrics:
-            found = metric_sample(part, order, tasks, name, bounds, missing, scope)
+            found = metric_sample(part, order, tasks, name, bounds, missing, analysis.scope)
             rows.append(arm | _row(name, found.sample, found.n_dropped, analysis) | facts)
     return _as_frame(rows)
 
 
+def read_together(table: pd.DataFrame) -> list[str]:
+    """The metrics of one of our per-task tables; none for any other table."""
+    together = next((names for sign, names in _READ_TOGETHER.items() if sign in table), ())
+    return [name for name in together if name in table]
+
+
 def _metrics(table: pd.DataFrame, metric: str | Sequence[str] | None) -> list[str]:
-    if metric is None:
-        for sign, together in _READ_TOGETHER.items():
-            if sign in table:
-                return [name for name in together if name in table]
+    if metric is None and (together := read_together(table)):
+        return together
     names: list[Any] = list(metric) if isinstance(metric, list | tuple | pd.Index) else [metric]
     if metric is None or not names:
         raise ReceiptsError(

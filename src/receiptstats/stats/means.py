@@ -63,7 +63,7 @@ def _family(sample: Sample, seen: Moments, analysis: Analysis, null: float) -> T
     if analysis.method == "t":
         tails = student(mean, error, n_tasks - 1, tail, null)
     elif analysis.method == "calibrated":
-        tails = _calibrated(sample, seen, size, tail, null)
+        tails = _calibrated(sample, seen, size, analysis, null)
     else:
         tails = resample(sample, analysis, null, _RESAMPLERS[analysis.method])
         flat |= tails.high - tails.low <= rounding / n_tasks
@@ -74,8 +74,10 @@ def _family(sample: Sample, seen: Moments, analysis: Analysis, null: float) -> T
     return replaced(flat | (n_tasks < 2), tails)
 
 
-def _calibrated(sample: Sample, seen: Moments, size: Floats, tail: float, null: float) -> Tails:
-    n_tasks, mean, error, skew = seen
+def _calibrated(
+    sample: Sample, seen: Moments, size: Floats, analysis: Analysis, null: float
+) -> Tails:
+    (n_tasks, mean, error, skew), tail = seen, analysis.tail
     if sample.weights is not None:
         # Heavy tasks pull the mean towards themselves, and so understate their own deviations.
         error = error * np.sqrt((1 - 1 / n_tasks) / (1 - 1 / size))
@@ -85,7 +87,7 @@ def _calibrated(sample: Sample, seen: Moments, size: Floats, tail: float, null: 
     weight: Floats | float = 1.0
     if not sample.is_rate:
         tied = _ties(sample) / n_tasks
-        weight = tie_weight(tied)
+        weight = 1.0 if analysis.cautious else tie_weight(tied)
         if floor < 0 < ceiling:
             # A few gains and losses cancel each other's skew: allow for one more such task.
             error = np.hypot(error, tied**2 * (ceiling - floor) / 2 / size)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from receiptstats.arrays import Ints
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
+from receiptstats.tables import arrow
 from receiptstats.tables.columns import name_rows
 
 ONE_ARM = "all"  # the arm of a table that has no `arm` column
@@ -21,6 +22,11 @@ class Key(NamedTuple):
 
     codes: Ints
     labels: pd.Index
+
+    @classmethod
+    def constant(cls, label: object, n_rows: int) -> "Key":
+        """The key of a column that the table lacks."""
+        return cls(np.zeros(n_rows, dtype=np.intp), pd.Index([label]))
 
     @property
     def size(self) -> int:
@@ -50,8 +56,8 @@ def encode(
 
     The labels are those that occur, sorted; categories keep their own order.
     """
-    values = table[name].array if rows is None else table[name].array.take(rows)
-    codes, labels = _text_codes(values) if _is_arrow_text(values) else _codes(values, name)
+    values = table[name].array if rows is None else arrow.take_rows(table[name].array, rows)
+    codes, labels = _text_codes(values) if arrow.is_text(values) else _codes(values, name)
     if not blank_ok and codes.min(initial=0) < 0:
         blank = np.flatnonzero(codes < 0) if rows is None else rows[codes < 0]
         raise ReceiptsError(
@@ -65,7 +71,7 @@ def arm_key(table: pd.DataFrame) -> Key:
     """The arms of a table; one that has no `arm` column is a single arm."""
     if "arm" in table:
         return encode(table, "arm")
-    return Key(np.zeros(len(table), dtype=np.intp), pd.Index([ONE_ARM]))
+    return Key.constant(ONE_ARM, len(table))
 
 
 def combine(keys: Sequence[Key]) -> tuple[Ints, int]:
@@ -128,22 +134,15 @@ def _compact(ids: Ints, size: int) -> tuple[Ints, int]:
     return (ids, count) if count == size else ((np.cumsum(occurs) - 1)[ids], count)
 
 
-def _is_arrow_text(values: Any) -> bool:
-    return isinstance(values, pd.arrays.ArrowExtensionArray) and values.dtype.type is str
-
-
 def _text_codes(values: Any) -> Key:
-    """Text is the usual key, and Arrow alone encodes it in a third of pandas' time."""
-    encoded = pc.dictionary_encode(values.__arrow_array__()).combine_chunks()
-    distinct, found = encoded.dictionary, encoded.indices
+    """Text is the usual key, and Arrow alone encodes it in half of pandas' time."""
+    found, distinct = arrow.text_codes(values)
     order = pc.array_sort_indices(distinct).to_numpy().astype(np.intp)
     order = order[pc.utf8_length(pc.utf8_trim_whitespace(distinct)).to_numpy()[order] > 0]
     code_of = np.full(len(distinct) + 1, -1)
     code_of[order] = np.arange(len(order))
-    if found.null_count:
-        found = found.fill_null(len(distinct))
     labels = pd.array(pc.array_take(distinct, pa.array(order)), dtype=values.dtype)
-    return Key(code_of[found.to_numpy()], pd.Index(labels, copy=False))
+    return Key(code_of.take(found), pd.Index(labels, copy=False))
 
 
 def _codes(values: Any, name: str) -> Key:

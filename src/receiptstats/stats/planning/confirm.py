@@ -5,11 +5,11 @@ import pandas as pd
 
 from receiptstats.errors import ReceiptsError, counted, show, some
 from receiptstats.stats.analysis import Missing
-from receiptstats.stats.infer import _READ_TOGETHER, infer
+from receiptstats.stats.infer import infer, infer_table, read_together
 from receiptstats.stats.per_task import check_bounds
 from receiptstats.stats.planning.overlap import plain_tasks, respelt, reused
 from receiptstats.stats.planning.record import MIN_TASKS, Plan
-from receiptstats.tables import as_table, name_rows, numbers
+from receiptstats.tables import as_table, name_rows, numbers, result_table
 
 
 def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.DataFrame:
@@ -39,11 +39,11 @@ def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.D
     _refuse_pending(table)
     level = 1 - plan.alpha
     bounds = plan.bounds and check_bounds(plan.bounds)
-    result = infer(table, plan.metric, plan.method, bounds, level=level, missing=missing)
+    result = infer_table(table, plan.metric, plan.analysis, bounds, missing)
     _refuse_pilot_tasks(table, plan)
     _refuse_too_few(result, plan)
     n_planned_rows = len(result)
-    if others := [name for name in _read_together(table) if name != plan.metric]:
+    if others := [name for name in read_together(table) if name != plan.metric]:
         beside = infer(table, others, plan.method, level=level, missing=missing)
         result = pd.concat([result, beside], ignore_index=True)
     planned = np.arange(len(result)) < n_planned_rows
@@ -57,12 +57,7 @@ def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.D
     if plan.margin is not None:
         added["margin"] = np.where(planned, plan.margin, np.nan)
         added["clears_margin"] = pd.arrays.BooleanArray(low > -plan.margin, ~planned)
-    return pd.concat([result, pd.DataFrame(added, copy=False)], axis=1)
-
-
-def _read_together(table: pd.DataFrame) -> list[str]:
-    together = next((names for sign, names in _READ_TOGETHER.items() if sign in table), ())
-    return [name for name in together if name in table]
+    return pd.concat([result, result_table(added)], axis=1)
 
 
 def _refuse_other_metric(table: pd.DataFrame, plan: Plan) -> None:

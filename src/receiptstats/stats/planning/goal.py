@@ -48,7 +48,7 @@ class Goal:
 
     @property
     def analysis(self) -> Analysis:
-        return Analysis(method=self.method, level=1 - self.alpha)
+        return Analysis(self.method, 1 - self.alpha, cautious=self.margin is not None)
 
     def check_power(self) -> None:
         """Refuse a power that no size can be chosen for."""

@@ -43,7 +43,8 @@ class Plan(Goal):
         runs: For a yes/no metric, the usual runs per task in arms a and b.
         n_pilot: The pilot's usable tasks.
         pilot_tasks: The pilot's tasks, which `confirm` refuses.
-        curve: `n_tasks, power, half_width` for sizes around the required one.
+        curve: `n_tasks, power, half_width` for sizes around the required one, with the plan's
+            own `n_planned` and `target_power` in every row.
     """
 
     n_required: int
@@ -70,6 +71,11 @@ class Plan(Goal):
                 f"n_tasks={self.n_tasks} must be at least {AIM_TASKS} and at least "
                 f"n_required={self.n_required}, which must be at least 2."
             )
+        # The curve travels alone, and its figure marks the plan.
+        target = self.power if self.gap else float("nan")
+        object.__setattr__(
+            self, "curve", self.curve.assign(n_planned=self.n_tasks, target_power=target)
+        )
 
     def __repr__(self) -> str:
         return describe(self)
@@ -77,7 +83,8 @@ class Plan(Goal):
     def to_json(self) -> str:
         """The text that `save` writes."""
         content = {item.name: getattr(self, item.name) for item in fields(self)}
-        content["curve"] = self.curve.astype(object).where(self.curve.notna(), None).to_dict("list")
+        curve = self.curve[["n_tasks", "power", "half_width"]]
+        content["curve"] = curve.astype(object).where(curve.notna(), None).to_dict("list")
         document = {"format": FORMAT, "version": VERSION, **content}
         return json.dumps(document, indent=2, allow_nan=False) + "\n"
 

@@ -29,7 +29,7 @@ def tasks_to_settle(sample: Sample, margin: float, level: float) -> float:
     z = ndtri(tail)
     needed = n * (z / stdtrit(n - 1, min(free.p_value[0], 1 - 1e-15) / 2)) ** 2 + z**2 / 2
     if sample.bounds:
-        held = estimate_means(sample, analysis)
+        held = estimate_means(sample, Analysis(level=level, cautious=gap > 0))
         end, free_end = (found.low[0] if gap > 0 else -found.high[0] for found in (held, free))
         if not (end >= free_end or np.isnan(end)):
             # The interval allows for a share 1 − tail^(1/n) of unseen tasks, which shrinks faster.
