@@ -97,7 +97,7 @@ def main() -> None:
                 files = sorted(folders[size].iterdir())
                 rates, seconds, worker, own = analyse(client, files, kill_after)
                 counts = rates.set_index(["arm", "metric"])[["count", "n_runs"]]
-                pd.testing.assert_frame_equal(counts, expected[size])
+                assert counts.to_dict() == expected[size].to_dict()
                 n_events = len(dd.read_parquet(files))
                 cells = [f"{n_events:,}", "yes" if kill_after else "no", f"{seconds:.1f}"]
                 print(f"| {' | '.join(cells)} | {worker / 1e9:.2f} | {own / 1e9:.2f} |", flush=True)

@@ -62,6 +62,14 @@ def test_rules_see_whole_runs():
     assert runs[["t_recovery", "t_evidence"]].to_numpy().tolist() == [[1, 2]]
 
 
+def test_more_partitions_than_runs():
+    protocol = rs.Protocol(saturation=0.9, scalarize=len)
+    events = EVENTS[(EVENTS.arm == "long") & (EVENTS.task == "simulated-000") & (EVENTS.run == 0)]
+    runs = dd.from_pandas(events, npartitions=9).receipts.predicates(protocol)
+    assert runs.npartitions > 1
+    assert_same_runs(runs, rs.predicates(events, protocol))
+
+
 def test_keys_in_the_index_and_kept_columns():
     events = SCATTERED.assign(seed=SCATTERED.run * 2)
     runs = dd.from_pandas(events.set_index("task"), npartitions=3).receipts.predicates(keep="seed")

@@ -47,7 +47,7 @@ def test_all_three_agree(seed):
     chunked = to_xarray(events, protocol).chunk(arm=1 + seed % 2, run=6, time=6)
     assert_same_runs(chunked.receipts.predicates(protocol), expected)
     with dask.config.set({"dataframe.convert-string": False}):
-        frame = dd.from_pandas(events, npartitions=1 + seed % 5)
+        frame = dd.from_pandas(events, npartitions=1 + seed % 7)
     pd.testing.assert_frame_equal(
         frame.receipts.predicates(protocol).compute(), expected, check_dtype=False
     )

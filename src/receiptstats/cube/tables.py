@@ -15,7 +15,7 @@ from receiptstats.cube.study import gathered, read_study, runs_among
 from receiptstats.cube.values import is_stated, to_column
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
-from receiptstats.vocabulary import FACTS, RATES, SIGNALS, TIMES
+from receiptstats.vocabulary import CARRIED, FACTOR_PREFIX, FACTS, RATES, SIGNALS, TIMES
 
 
 def to_events(cube: xr.Dataset) -> pd.DataFrame:
@@ -60,7 +60,7 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
         keep = [name for name in others if name not in used and not runs.varies_in_time(name)]
         runs = Cube(as_dataset(runs, read_study(runs, protocol, keep)))
     runs = runs.loaded()
-    names = runs.others()
+    names = sorted(runs.others(), key=_place_in_runs_table)  # Zarr keeps no order of variables.
     if stepwise := [name for name in names if runs.varies_in_time(name)]:
         raise ReceiptsError(
             f"These are runs, but {stepwise[0]!r} varies along time. Select with a condition "
@@ -70,6 +70,11 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
     slots = slots[_is_run(runs).reshape(-1)[slots]]
     columns = runs.key_columns(slots) | {name: _column(runs, name, slots) for name in names}
     return pd.DataFrame(columns, copy=False)
+
+
+def _place_in_runs_table(name: str) -> int:
+    first = ("status", *TIMES, *RATES, "strategy", "outcome", "score", *CARRIED)
+    return first.index(name) if name in first else len(first) + name.startswith(FACTOR_PREFIX)
 
 
 def _is_run(runs: Cube) -> Any:

@@ -50,7 +50,8 @@ def to_column(values: NDArray[Any], kind: str | None = None) -> Any:
     """The values of a variable as an array for a DataFrame."""
     if values.dtype.kind in "SUTO":
         values = values.astype(str) if values.dtype.kind == "S" else values
-        values = np.where(is_stated(values), values.astype(object), None)
+        values = values.astype(object)
+        values[~is_stated(values)] = None
         if pd.api.types.infer_dtype(values) == "string":
             return values if np.dtype(object) == _TEXT else pd.array(values, dtype=_TEXT)
         column = pd.Series(values, dtype=object).infer_objects()

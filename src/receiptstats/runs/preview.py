@@ -21,7 +21,7 @@ def preview(
     """
     events = pd.DataFrame({"arm": list(arms), "task": 0})
     for name, dtype in types.items():
-        if name in (*SIGNALS, *FLAGS, "error"):
+        if name in (*SIGNALS, *FLAGS):
             events[name] = name == "steps_unknown"
         elif name in ("run", "time", "value"):
             events[name] = 0

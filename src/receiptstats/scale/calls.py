@@ -16,7 +16,7 @@ from receiptstats.runs.group_means import Weight
 from receiptstats.runs.horizons import rates_at_horizons
 from receiptstats.runs.predicates import columns_to_keep, runs_table
 from receiptstats.runs.preview import preview
-from receiptstats.scale.merge import Part, merge
+from receiptstats.scale.merge import Part, merge, share
 from receiptstats.scale.partitions import summaries
 from receiptstats.stats.analysis import Analysis, Method, Rng, Scope
 from receiptstats.tables import require
@@ -24,12 +24,13 @@ from receiptstats.tables.columns import KEY_COLUMNS
 from receiptstats.vocabulary import FACTS, SIGNALS
 
 _READ = (*KEY_COLUMNS[:4], *SIGNALS, "value", *FACTS)
+_PARTITIONS_PER_SHARE = 4
 
 
 def predicates(
     events: dd.DataFrame, protocol: Protocol | None = None, keep: str | Iterable[str] = ()
 ) -> dd.DataFrame:
-    """The table of runs that pandas would give, lazily, in one partition.
+    """The table of runs that pandas would give, lazily.
 
     A run's steps may lie in any partitions. Absent columns are refused at once, and wrong values
     when the result is computed. A rule that is a function sees whole runs, some at a time.
@@ -37,9 +38,13 @@ def predicates(
     protocol = as_protocol(protocol)
     events, keep = _checked(events, protocol, keep, ["task"])
     meta = _meta(events, protocol, keep)
-    table = delayed(_runs)(summaries(events, protocol, keep), protocol, list(meta))
+    shared = delayed(protocol, traverse=False)
+    declared = delayed(_declared)(summaries(events, protocol, keep), shared)
+    # The table is several times the size of the first times, so it is made a share at a time.
+    n = -(-events.npartitions // _PARTITIONS_PER_SHARE)
+    tables = [delayed(_table)(declared, shared, list(meta), at, n) for at in range(n)]
     with dask.config.set({"dataframe.convert-string": False}):  # An outcome may be any object.
-        return dd.from_delayed([table], meta, verify_meta=False)
+        return dd.from_delayed(tables, meta, verify_meta=False)
 
 
 def horizons(
@@ -58,8 +63,8 @@ def horizons(
     protocol = as_protocol(protocol)
     analysis = Analysis(method, level, scope=scope, rng=rng)
     events, keep = _checked(events, protocol, (), ["task", "time"])
-    logged, _ = delayed(merge)(summaries(events, protocol, keep)).compute()
-    declared = with_declared(logged, protocol)
+    runs = delayed(_declared)(summaries(events, protocol, keep), protocol).compute().runs
+    declared = share(runs, 0, runs.n_runs)
     return rates_at_horizons(declared, values, protocol, metrics, weight, analysis)
 
 
@@ -70,7 +75,9 @@ def to_runs(runs: dd.DataFrame) -> pd.DataFrame:
             "This call takes one row per run, and the table has a 'time' column. Call predicates "
             "first; or, if these are runs, drop that column."
         )
-    return runs.compute()  # type: ignore[no-untyped-call]
+    # `compute` would join the partitions on one worker, and copy them there to send them.
+    parts = delayed(runs.to_delayed()).compute()  # type: ignore[no-untyped-call]
+    return pd.concat([part for part in parts if len(part)] or parts)
 
 
 def _checked(
@@ -101,8 +108,15 @@ def _meta(events: Any, protocol: Protocol, keep: list[str]) -> pd.DataFrame:
     )
 
 
-def _runs(parts: list[Part | None], protocol: Protocol, columns: list[str]) -> pd.DataFrame:
+def _declared(parts: list[Part | None], protocol: Protocol) -> Part:
+    """The one step that sees all runs, so that each declared run is counted once."""
     logged, key_types = merge(parts)
-    table = runs_table(with_declared(logged, protocol), protocol, key_types)
+    return Part(with_declared(logged, protocol), key_types)
+
+
+def _table(declared: Part, protocol: Protocol, columns: list[str], at: int, n: int) -> pd.DataFrame:
+    start, stop = (declared.runs.n_runs * edge // n for edge in (at, at + 1))
+    table = runs_table(share(declared.runs, start, stop), protocol, declared.key_types)
+    table.index = pd.RangeIndex(start, stop)
     # The columns were promised before it was known which arms the events have.
     return table if list(table) == columns else table.reindex(columns=columns)

@@ -40,7 +40,7 @@ class Part:
 
 
 def merge(found: list[Part | None]) -> tuple[Logged, dict[str, Any]]:
-    """All logged runs in the order of their sorted keys, and the types of those keys."""
+    """All logged runs, sorted by their keys, and those keys' types. Read them through `share`."""
     parts = [part for part in found if part is not None]
     if not parts:
         raise ReceiptsError("The events table is empty. Check the filter or file it came from.")
@@ -53,7 +53,7 @@ def merge(found: list[Part | None]) -> tuple[Logged, dict[str, Any]]:
 
     def times(name: str) -> Any:
         each = [log.times.get(name, np.full(log.n_runs, np.nan, np.float32)) for log in logs]
-        return np.concatenate(each)[order].astype(np.float64, copy=False)
+        return np.concatenate(each)[order]
 
     starts = np.cumsum([0, *(log.n_runs for log in logs)])
     late = np.concatenate([log.late_steps[0] + at for log, at in zip(logs, starts, strict=False)])
@@ -68,6 +68,20 @@ def merge(found: list[Part | None]) -> tuple[Logged, dict[str, Any]]:
         ),
     )
     return merged, parts[0].key_types
+
+
+def share(runs: Logged, start: int, stop: int) -> Logged:
+    """A stretch of the merged runs, with their times in double precision again."""
+    rows = slice(start, stop)
+    late_runs, late_times = runs.late_steps
+    inside = (late_runs >= start) & (late_runs < stop)
+    return Logged(
+        {name: Key(key.codes[rows], key.labels) for name, key in runs.keys.items()},
+        {name: time[rows].astype(np.float64) for name, time in runs.times.items()},
+        {name: flag[rows] for name, flag in runs.flags.items()},
+        {name: fact[rows] for name, fact in runs.facts.items()},
+        (late_runs[inside] - start, late_times[inside]),
+    )
 
 
 def _merge_key(name: str, parts: list[Part]) -> Key:

@@ -11,6 +11,7 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.dataframe.dispatch import concat
 from dask.delayed import delayed
 from numpy.typing import NDArray
 
@@ -23,6 +24,7 @@ from receiptstats.scale.merge import Part
 from receiptstats.tables import as_table
 
 _HASH = "hash of the run"
+_POOLED = 4
 _KEYS = ("arm", "task", "run")
 
 
@@ -42,8 +44,11 @@ def summaries(events: Any, protocol: Protocol, keep: list[str]) -> list[Any]:
     shared = delayed(protocol, traverse=False)  # Sent once, however long its holdout is.
     divided = [delayed(_divide, nout=2)(p, totals, shared, keep) for p in events.to_delayed()]
     meta = events._meta.assign(**{_HASH: np.uint64(0)})
+    # Split runs are mostly few, and a shuffle's tasks grow faster than its partitions do.
+    pieces = [rows for _, rows in divided]
+    pooled = [delayed(_pool)(pieces[at : at + _POOLED]) for at in range(0, len(pieces), _POOLED)]
     with dask.config.set({"dataframe.convert-string": False}):
-        split = dd.from_delayed([rows for _, rows in divided], meta, verify_meta=False)
+        split = dd.from_delayed(pooled, meta, verify_meta=False)
     # Unlike the other methods, tasks carry any Python object, and redo only what a worker lost.
     joined = split.shuffle(_HASH, shuffle_method="tasks", ignore_index=True).to_delayed()
     return [whole for whole, _ in divided] + [delayed(_summarise)(p, shared, keep) for p in joined]
@@ -72,7 +77,9 @@ def _divide(
         return None, events.assign(**{_HASH: np.uint64(0)})
     grouping = group_rows(as_table(events, ["task"], "events"))
     here = _by_run(grouping)
-    total = totals.n_rows.take(np.searchsorted(totals.hashes, here.hashes), mode="clip")
+    order = np.argsort(here.hashes)  # Searching in order is several times faster.
+    total = np.empty_like(here.n_rows)
+    total[order] = totals.n_rows.take(totals.hashes.searchsorted(here.hashes[order]), mode="clip")
     is_split = (here.n_rows != total)[grouping.run_of_row]
     rows = np.flatnonzero(is_split)
     split = events.take(rows).assign(**{_HASH: here.hashes[grouping.run_of_row[rows]]})
@@ -80,6 +87,10 @@ def _divide(
     if len(whole) and whole[-1] - whole[0] == len(whole) - 1:
         whole = slice(whole[0], whole[-1] + 1)  # Only the ends were cut, so nothing is copied.
     return _summarise(events.iloc[whole], protocol, keep), split
+
+
+def _pool(pieces: list[pd.DataFrame]) -> pd.DataFrame:
+    return concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)  # type: ignore[no-untyped-call]
 
 
 def _summarise(events: pd.DataFrame, protocol: Protocol, keep: list[str]) -> Part | None:
