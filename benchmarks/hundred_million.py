@@ -95,19 +95,23 @@ def main() -> None:
 
             def report(size: int, kill_after: float | None = None) -> tuple[pd.DataFrame, float]:
                 files = sorted(folders[size].iterdir())
+                before = sum(client.run(time.process_time).values())
                 rates, seconds, worker, own = analyse(client, files, kill_after)
+                busy = sum(client.run(time.process_time).values()) - before
                 counts = rates.set_index(["arm", "metric"])[["count", "n_runs"]]
                 assert counts.to_dict() == expected[size].to_dict()
                 n_events = len(dd.read_parquet(files))
                 cells = [f"{n_events:,}", "yes" if kill_after else "no", f"{seconds:.1f}"]
+                cells.append("" if kill_after else f"{busy:.1f}")  # A lost worker's is lost too.
                 print(f"| {' | '.join(cells)} | {worker / 1e9:.2f} | {own / 1e9:.2f} |", flush=True)
                 return rates, seconds
 
             analyse(client, sorted(folders[millions // 10].iterdir())[:2])  # Workers import here.
-            print("| events | worker lost | seconds | worker peak GB | client peak GB |")
-            print("| --: | --- | --: | --: | --: |")
-            _, small = report(millions // 10)
+            print("| events | worker lost | seconds | workers' CPU | worker GB | client GB |")
+            print("| --: | --- | --: | --: | --: | --: |")
+            _, first = report(millions // 10)
             rates, large = report(millions)
+            small = (first + report(millions // 10)[1]) / 2  # The machine's load may have drifted.
             again, _ = report(millions, kill_after=large / 2)
     pd.testing.assert_frame_equal(again, rates, check_exact=True)
     print(f"\nTen times the events took {large / small:.1f} times as long; the limit is 12.")

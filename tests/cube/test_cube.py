@@ -202,6 +202,13 @@ def test_scores_by_arm_and_task():
     assert (rate.estimate, rate.n_runs) == (pytest.approx(0.3), 2)
 
 
+def test_a_protocol_is_never_ignored():
+    verdicts = xr.Dataset({"verified": ("task", [1, 0])}, {"task": [1, 2]})
+    assert len(verdicts.receipts.to_runs(rs.Protocol(repeats=2))) == 4
+    with pytest.raises(rs.ReceiptsError, match="already runs"):
+        CUBE.receipts.predicates().receipts.to_runs(PROTOCOL)
+
+
 def test_a_multi_index_along_run():
     cube = CUBE.drop_vars("run").set_index(run=["task", "repeat"])
     assert_same_runs(cube, RUNS)

@@ -9,6 +9,7 @@ import xarray as xr
 
 from receiptstats import cube
 from receiptstats.accessors.calls import P, R, RunsCalls
+from receiptstats.cube.tables import are_runs
 from receiptstats.protocol import Protocol
 from receiptstats.runs.coverage import coverage
 
@@ -40,7 +41,8 @@ class DatasetAccessor(RunsCalls):
 
     def coverage(self, protocol: Protocol) -> pd.DataFrame:
         """As `rs.coverage`. On a cube of steps, this protocol admits the runs too."""
-        return coverage(cube.to_runs(self._source, protocol), protocol)
+        runs = cube.to_runs(self._source, None if are_runs(self._source) else protocol)
+        return coverage(runs, protocol)
 
 
 xr.register_dataset_accessor("receipts")(DatasetAccessor)  # type: ignore[no-untyped-call]

@@ -54,7 +54,13 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
     the cube's own. Other variables and coordinates of the runs become columns too.
     """
     runs = Cube(cube)
-    if (runs.has_steps or "protocol" in runs) and "declared" not in runs:
+    if are_runs(cube):
+        if protocol is not None:
+            raise ReceiptsError(
+                "These are already runs, which a protocol cannot change. Leave it out, or pass "
+                "it to the cube of their steps."
+            )
+    elif runs.has_steps or "protocol" in runs or protocol is not None:
         used = ("status", "score", *TIMES, *RATES, *FACTS, *(STEPWISE if runs.has_steps else ()))
         others = [name for name in runs.others() if name in runs.dataset.data_vars]
         keep = [name for name in others if name not in used and not runs.varies_in_time(name)]
@@ -70,6 +76,11 @@ def to_runs(cube: xr.Dataset, protocol: Protocol | None = None) -> pd.DataFrame:
     slots = slots[_is_run(runs).reshape(-1)[slots]]
     columns = runs.key_columns(slots) | {name: _column(runs, name, slots) for name in names}
     return pd.DataFrame(columns, copy=False)
+
+
+def are_runs(cube: xr.Dataset) -> bool:
+    """Whether a protocol has already been applied to the Dataset."""
+    return "declared" in cube or ("admitted" in cube and "time" not in cube.sizes)
 
 
 def _place_in_runs_table(name: str) -> int:
