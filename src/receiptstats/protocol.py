@@ -13,6 +13,7 @@ import numpy as np
 
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.rules import Rule, check_rule
+from receiptstats.tables import as_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,7 @@ class Protocol:
             raise ReceiptsError(
                 "Declare repeats (runs per task) or n_runs (runs in all), not both."
             )
-        by_arm = {str(arm): self._override(arm, own) for arm, own in (self.arms or {}).items()}
+        by_arm = {as_text(arm): self._override(arm, own) for arm, own in (self.arms or {}).items()}
         object.__setattr__(self, "_by_arm", by_arm)
 
     @classmethod
@@ -76,7 +77,7 @@ class Protocol:
 
     def for_arm(self, arm: object) -> "Protocol":
         """The declarations that hold for one arm."""
-        return vars(self)["_by_arm"].get(str(arm), self)
+        return vars(self)["_by_arm"].get(as_text(arm), self)
 
     def _override(self, arm: object, own: Mapping[str, Any]) -> "Protocol":
         changes: dict[str, Any] = {"arms": None, **own}
@@ -167,7 +168,7 @@ def _labels(name: str, values: Any) -> tuple[Any, ...]:
         if not isinstance(label, str | int | float) or label != label or not str(label).strip():
             raise _wrong(name, "a list of text or integer labels, none blank", label)
     # A column of a table is a natural thing to pass, and it repeats its labels.
-    return tuple(sorted({str(label): label for label in labels}.values(), key=str))
+    return tuple(sorted({as_text(label): label for label in labels}.values(), key=str))
 
 
 def _mapping(name: str, value: Any) -> _Frozen:
@@ -203,7 +204,7 @@ def _rules(name: str, value: Any) -> _Frozen:
 def _arms(name: str, value: Any) -> _Frozen:
     arms = _mapping(name, value)
     _labels(name, [*arms, "_"])
-    if twice := [arm for arm, n in Counter(map(str, arms)).items() if n > 1]:
+    if twice := [arm for arm, n in Counter(map(as_text, arms)).items() if n > 1]:
         raise ReceiptsError(f"The protocol names arm {some(twice)} twice. Keep one.")
     return _Frozen({arm: _mapping(f"arm {show(arm)}", own) for arm, own in arms.items()})
 

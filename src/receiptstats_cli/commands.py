@@ -67,9 +67,7 @@ def report(
     overwrite: shared.Overwrite = False,
     json: shared.Json = False,
     csv: Annotated[bool, Option("--csv", help="Print all tables as one CSV.")] = False,
-    uncertain: Annotated[
-        str | None, Option(metavar="unresolved|exclude", help="What to do with unlabelled outputs.")
-    ] = None,
+    uncertain: shared.Uncertain = None,
     replicate: Annotated[
         str | None, Option(metavar="ARM", help="For outputs: a rerun of the baseline.")
     ] = None,
@@ -134,6 +132,7 @@ def plan(
     ] = None,
     metric: shared.Metric = None,
     missing: shared.Missing = None,
+    uncertain: shared.Uncertain = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the plan as JSON.")] = None,
     overwrite: shared.Overwrite = False,
     json: shared.Json = False,
@@ -164,6 +163,7 @@ def plan(
             margin=margin,
             power=power,
             alpha=alpha,
+            uncertain=uncertain,
             missing=cli.parse_missing(missing),
         )
 

@@ -44,3 +44,6 @@ Missing = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
+Uncertain = Annotated[
+    str | None, Option(metavar="unresolved|exclude", help="What to do with unlabelled outputs.")
+]

@@ -148,3 +148,25 @@ def test_plan_for_a_given_size():
     # By the normal formula, 1,000 tasks find (1.96 + 0.8416) / √1000.
     done = receipts("plan", "--sd", 1, "--tasks", 1000, "--json")
     assert json.loads(done.stdout)[0]["effect"] == pytest.approx(0.0886, rel=0.03)
+
+
+def test_an_arms_own_horizon_holds_for_both_logs_of_that_arm(write, tmp_path):
+    steps = {"arm": "m", "terminal": True}
+    paths = write("new.csv", [1] * 50, time=8, **steps), write("old.csv", [1] * 50, time=2, **steps)
+    (tmp_path / "p.toml").write_text("repeats = 1\n[arms.m]\nhorizon = 5")
+    assert (
+        receipts("gate", *paths, "--margin", 0.1, "--protocol", tmp_path / "p.toml").exit_code == 1
+    )
+
+
+def test_a_name_that_looks_like_an_argument_is_left_alone(write):
+    done = receipts("report", write("a.csv", [1], arm="alpha=0.1"), "--baseline", "alpha=0.2")
+    assert "no arm 'alpha=0.2'. Did you mean 'alpha=0.1'?" in done.stderr
+
+
+def test_plan_from_outputs(tmp_path):
+    rs.datasets.simulated_outputs("narrowing").to_csv(tmp_path / "o.csv", index=False)
+    done = receipts(
+        "plan", tmp_path / "o.csv", "--arms", "base", "tuned", "--effect", 0.03, "--json"
+    )
+    assert json.loads(done.stdout)["metric"] == "diversity_loss"

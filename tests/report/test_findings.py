@@ -48,3 +48,24 @@ def test_a_part_that_the_data_do_not_allow_is_explained():
 def test_a_flat_table_with_one_measure(column):
     table = pd.DataFrame({"arm": list("aabb"), "task": [1, 2] * 2, column: [1, 0, 1, 1]})
     assert rs.make_report(table).tables["rates"].estimate.tolist() == [0.5, 1]
+
+
+def test_a_protocol_that_did_not_make_the_runs_is_refused():
+    runs = rs.predicates(rs.datasets.simulated_events(20))
+    for protocol in (rs.Protocol(horizon=5), rs.Protocol(repeats=5)):
+        with pytest.raises(rs.ReceiptsError, match="did not make it"):
+            rs.make_report(runs, protocol)
+
+
+@pytest.mark.parametrize(
+    ("missing", "said"),
+    [
+        (None, "1 of 4 runs of 4 tasks, or 25.0%"),
+        (None, "no verdict count as failed: 2."),
+        ("drop", "1 of 2 runs of 2 tasks (2 blank runs left out)"),
+        (1, "3 of 4 runs of 4 tasks (2 blank runs filled in)"),
+    ],
+)
+def test_blank_verdicts_are_counted_aloud(missing, said):
+    table = pd.DataFrame({"task": range(4), "verified": [1, 0, None, None]})
+    assert said in findings(table, missing=missing)

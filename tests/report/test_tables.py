@@ -66,3 +66,9 @@ def test_the_methods_paragraph_states_protocol_denominators_interval_and_version
     for part in ("horizon of 10", "240 runs of 60 tasks", "90% Student's t", "these very tasks"):
         assert part in text
     assert text.endswith(f"receiptstats {rs.__version__}.")
+
+
+def test_labels_and_margins_are_not_rounded():
+    table = pd.DataFrame({"p_drop": [1e-5, 0], "seed": 2023, "estimate": 0.5, "margin": 0.025})
+    rows = table.receipts.to_markdown(digits=2).replace(" ", "").splitlines()[2:]
+    assert rows == ["|1e-05|2023|0.50|0.025|", "|0|2023|0.50|0.025|"]

@@ -204,3 +204,21 @@ def test_effects_survive_a_round_trip_through_csv(tmp_path):
     effects.to_csv(tmp_path / "effects.csv", index=False)
     for loaded in (pd.read_csv(tmp_path / "effects.csv"), rs.read(tmp_path / "effects.csv")):
         pd.testing.assert_frame_equal(loaded.receipts.infer()[ENDS], effects.receipts.infer()[ENDS])
+
+
+def test_an_outage_still_shows_when_its_tasks_are_dropped():
+    runs = runs_of(new="11 1E EE EE", old="11 11 11 11")
+    runs["reward"] = runs.verified.astype(float).where(runs.status == "complete")
+    results = [
+        runs.receipts.effects("new", "old", "reward", missing="drop").receipts.infer(),
+        runs.receipts.gate("new", "old", "reward", 0.1, missing="drop"),
+        runs.receipts.compare("reward", missing="drop"),
+    ]
+    assert [(r.n_lost_a[0], r.n_lost_b[0], r.n_tasks[0]) for r in results] == [(5, 0, 2)] * 3
+
+
+@pytest.mark.parametrize("metric", ["error", "timeout"])
+def test_a_gate_does_not_take_more_crashes_as_better(metric):
+    table = pd.DataFrame({"arm": list("aabb"), "task": [1, 2] * 2, metric: [1, 1, 0, 0]})
+    with pytest.raises(rs.ReceiptsError, match="better="):
+        rs.gate(table, "a", "b", metric, 0.1)

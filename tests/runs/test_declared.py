@@ -75,3 +75,26 @@ def test_another_spelling_of_a_task_is_not_a_missing_run():
     with pytest.raises(rs.ReceiptsError, match="merge_tasks"):
         rs.predicates(table, rs.Protocol(repeats=1))
     assert missing(table.receipts.merge_tasks().receipts.predicates(rs.Protocol(repeats=1))) == []
+
+
+@pytest.mark.parametrize("tasks", [("airline/1", "retail/1"), ("C++", "C#")])
+def test_tasks_that_only_look_alike_can_be_missing(tasks):
+    table = logged(("a", tasks[0], 0), ("a", tasks[1], 0), ("b", tasks[0], 0))
+    assert missing(rs.predicates(table, rs.Protocol(repeats=1))) == [["b", tasks[1], 0]]
+
+
+@pytest.mark.parametrize(("n_nameless", "left"), [(1, 0), (3, 2)])
+def test_repeats_name_the_runs_that_a_log_only_counted_as_missing(n_nameless, left):
+    table = logged(("a", "s", 0), ("a", "s", 1), ("a", "t", 0), *[("a", None, None)] * n_nameless)
+    runs = rs.predicates(table.assign(missing=table.task.isna()), rs.Protocol(repeats=2))
+    assert runs.task.dropna().tolist() == ["s", "s", "t", "t"]
+    assert runs.status.tolist() == ["complete"] * 3 + ["missing"] * (1 + left)
+
+
+@pytest.mark.parametrize("name", [1, 1.0, "1"])
+def test_an_arm_that_is_a_whole_float_gets_its_own_horizon(name):
+    events = pd.DataFrame({"arm": [0.5, 1.0], "task": "t", "time": 5, "verified": True})
+    assert rs.predicates(events, rs.Protocol(arms={name: {"horizon": 2}})).verified.tolist() == [
+        True,
+        False,
+    ]

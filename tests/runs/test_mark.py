@@ -90,3 +90,10 @@ def test_each_arm_has_its_own_rules():
 def test_bad_rules_are_refused(rules, message):
     with pytest.raises(rs.ReceiptsError, match=message):
         pd.DataFrame(random_calls(0)).assign(ok=None).receipts.mark(**rules)
+
+
+def test_another_word_for_a_tool_call_is_refused():
+    with pytest.raises(rs.ReceiptsError, match="only 'tool_call'"):
+        pd.DataFrame(random_calls(0)).assign(kind="tool_call").receipts.mark(
+            evidence={"tool": "get"}
+        )

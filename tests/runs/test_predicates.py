@@ -1,4 +1,5 @@
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -241,3 +242,23 @@ def test_two_verdicts_in_scattered_rows_are_refused():
     events.loc[0, "verified"] = not events.verified[0]
     with pytest.raises(rs.ReceiptsError, match="'verified' is a fact of the run"):
         rs.predicates(events)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"error": pd.Categorical([False, False, True])},
+        {"error": pd.array([0, None, 1], dtype=object)},
+        {"error": [False, "", "boom"]},
+        {"status": ["ok", None, "Error"]},
+    ],
+)
+def test_the_ways_in_which_a_flat_table_states_a_crash(stated):
+    table = pd.DataFrame({"task": list("cba"), "verified": True} | stated)
+    assert rs.predicates(table).status.tolist() == ["error", "complete", "complete"]
+    assert rs.rates(table).n_error.tolist() == [1]
+
+
+def test_decimal_outcomes_are_scores():
+    table = pd.DataFrame({"task": [1], "verified": True, "outcome": [Decimal("0.25")]})
+    assert rs.predicates(table).score.tolist() == [0.25]

@@ -81,7 +81,7 @@ def test_a_blank_metric_needs_a_choice():
         ({"task": [1, 2], "t_pass": [1, np.inf]}, "finite"),
         ({"task": [1, None], "verified": [1, 1]}, "'task' is blank"),
         ({"task": [1, 1], "run": [0, 0], "verified": [0, 1]}, "retry"),
-        ({"task": [1, 1], "time": [0, 1], "verified": [1, 1]}, "call predicates"),
+        ({"task": [1, 1], "time": [0, 1], "verified": [1, 1]}, "Call predicates"),
         ({"task": [1, 2], "x": [0, 1], "y": [0, 1]}, "name the metric"),
     ],
 )
@@ -152,3 +152,23 @@ def test_the_simulated_study_has_its_stated_rates():
     rates = rates.merge(rs.datasets.simulated_true_rates())
     assert len(rates) == 21
     assert rates.rate.between(rates.low, rates.high).all()
+
+
+def test_an_arm_with_only_missing_runs_has_rates_under_any_dtype():
+    events = pd.DataFrame({"arm": "a", "task": [1, 2], "time": 0, "evidence": False})
+    runs = rs.predicates(events, rs.Protocol(repeats=1, arms={"b": {}}))
+    assert runs.convert_dtypes().receipts.rates().estimate.tolist() == [1, 0]
+
+
+def test_every_result_can_be_edited_without_touching_the_runs_or_later_results():
+    runs = rs.datasets.simulated_runs(10)
+    before, two = runs.copy(deep=True), ("long", "short")
+    calls = {"rates": (), "compare": (), "ranks": (), "factorial": (), "pass_at_k": (2,)}
+    calls |= dict.fromkeys(("effects", "contrast", "variance", "breakdown"), two)
+    for name, arguments in (calls | {"gate": (*two, "verified", 0.1)}).items():
+        result = getattr(rs, name)(runs, *arguments)
+        expected = result.copy(deep=True)
+        for at, dtype in enumerate(result.dtypes):
+            result.iloc[0, at] = {"b": False, "i": 7, "f": 7.0}.get(dtype.kind, "edited")
+        pd.testing.assert_frame_equal(getattr(rs, name)(runs, *arguments), expected)
+    pd.testing.assert_frame_equal(runs, before)

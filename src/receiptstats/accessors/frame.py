@@ -25,6 +25,7 @@ class FrameAccessor(RunsCalls):
     predicates = method(predicates)
     horizons = method(horizons)
     to_xarray = method(cube.to_xarray)
+    over_time = method(cube.over_time)
 
     masses = method(outputs.masses)
     shift = method(outputs.shift)

@@ -11,7 +11,7 @@ from receiptstats.cli.input import Input, scored
 from receiptstats.errors import ReceiptsError, some
 from receiptstats.protocol import as_protocol
 from receiptstats.report.of_gate import gate_text
-from receiptstats.report.prepare import as_runs
+from receiptstats.report.prepare import as_runs, n_unscored
 from receiptstats.report.record import records
 from receiptstats.runs.effects import effects
 from receiptstats.runs.gate import gate as gate_runs
@@ -30,13 +30,20 @@ def gate(
         table = source.table(logs)
     else:
         table, new, old = _two_logs(Path(new), Path(old), source, metric)
-    runs = as_runs(table, protocol, metric)
+        if new == old:
+            # Both logs are of one arm, as is usual in CI, so its declarations hold for both.
+            if protocol.for_arm(new) is not protocol:
+                protocol = protocol.for_arm(new)
+            new, old = "new", "old"
+    runs = as_runs(table, protocol, metric, choices["missing"])
     metric = scored(runs, metric)
     result = gate_runs(runs, new, old, metric, **choices)
     per_task = effects(runs, new, old, metric, missing=choices["missing"])
     gain = per_task.effect * (1 if result.better[0] == "higher" else -1)
     worse = per_task.loc[gain[gain < 0].sort_values(kind="stable").index]
     worse = worse[["task", "mean_a", "mean_b", "effect", "n_lost_a", "n_lost_b"]]
+    unscored = n_unscored(table).reindex([new, old], fill_value=0)
+    result = result.assign(n_unscored_a=unscored.iloc[0], n_unscored_b=unscored.iloc[1])
     if as_json:
         print(json.dumps(records(result)[0] | {"worse_tasks": records(worse)}, indent=2))
     else:
@@ -47,7 +54,7 @@ def gate(
 def _two_logs(
     new: Path, old: Path, source: Input, metric: str | None
 ) -> tuple[pd.DataFrame, str, str]:
-    """One table of the two logs, and the names of their arms."""
+    """One table of the two logs, and the names of their arms. Equal names become new and old."""
     tables = [source.table([path]) for path in (new, old)]
     names = []
     for path, table in zip((new, old), tables, strict=True):
@@ -65,10 +72,9 @@ def _two_logs(
                 f"Only {new if column in tables[0] else old} has {column!r}, so the two logs do "
                 "not measure the same thing. Give logs of the same kind, both scored."
             )
-    if names[0] == names[1]:
-        names = ["new", "old"]
+    arms = ["new", "old"] if names[0] == names[1] else names
     both = pd.concat(
-        [table.assign(arm=name) for table, name in zip(tables, names, strict=True)],
+        [table.assign(arm=name) for table, name in zip(tables, arms, strict=True)],
         ignore_index=True,
     )
     if "run" in both:

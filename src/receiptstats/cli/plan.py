@@ -11,12 +11,12 @@ import pandas as pd
 from receiptstats import stats
 from receiptstats.cli.input import Input, scored
 from receiptstats.errors import ReceiptsError, counted, show, some
+from receiptstats.outputs import shift
 from receiptstats.protocol import as_protocol
 from receiptstats.report.prepare import as_runs, is_per_task
 from receiptstats.report.record import records
 from receiptstats.report.terminal import text_table
 from receiptstats.runs.effects import effects
-from receiptstats.stats.analysis import Missing
 from receiptstats.tables import arm_key
 
 
@@ -38,8 +38,17 @@ def plan(
             "example: receipts plan --sd 0.3 --effect 0.05"
         )
     pilot = source.table(paths) if paths else None
+    uncertain = goal.pop("uncertain")
     if pilot is not None and not is_per_task(pilot):
-        pilot, metric = _pilot_effects(pilot, source, arms, metric, goal.pop("missing")), None
+        missing = goal.pop("missing")
+        if "cluster" in pilot and metric not in pilot:
+            a, b = _two_arms(pilot, arms)
+            pilot = shift(pilot, a, b, p_values=False, uncertain=uncertain, missing=missing)
+            metric = metric or "diversity_loss"
+        else:
+            runs = as_runs(pilot, as_protocol(source.protocol()), metric, missing)
+            a, b = _two_arms(runs, arms)
+            pilot, metric = effects(runs, a, b, scored(runs, metric), missing=missing), None
     goal["metric"] = metric or "effect"
     if tasks:
         _print_sizes(pilot, tasks, save, as_json, goal)
@@ -51,15 +60,8 @@ def plan(
     print(made.to_json().rstrip() if as_json else made)
 
 
-def _pilot_effects(
-    table: pd.DataFrame,
-    source: Input,
-    arms: tuple[str, str] | None,
-    metric: str | None,
-    missing: Missing,
-) -> pd.DataFrame:
-    runs = as_runs(table, as_protocol(source.protocol()), metric)
-    labels = arm_key(runs).labels.tolist()
+def _two_arms(table: pd.DataFrame, arms: tuple[str, str] | None) -> tuple[str, str]:
+    labels = arm_key(table).labels.tolist()
     if arms is None and len(labels) != 2:
         raise ReceiptsError(
             f"A pilot compares two arms, and these logs have {counted(len(labels), 'arm')}: "
@@ -68,7 +70,7 @@ def _pilot_effects(
     a, b = arms or labels
     if arms is None:
         print(f"The pilot's effects are {show(a)} less {show(b)}.", file=sys.stderr)
-    return effects(runs, a, b, scored(runs, metric), missing=missing)
+    return a, b
 
 
 def _print_sizes(

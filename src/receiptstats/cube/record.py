@@ -17,8 +17,7 @@ from receiptstats.arrays import Ints
 from receiptstats.cube.layout import Cube
 from receiptstats.errors import ReceiptsError, counted, show, some
 from receiptstats.protocol import Protocol, as_protocol
-from receiptstats.runs.labels import as_text
-from receiptstats.tables import Key
+from receiptstats.tables import Key, as_text
 
 _STORED = [field.name for field in fields(Protocol) if field.name not in ("arms", "rules")]
 

@@ -10,7 +10,7 @@ from receiptstats.cube.block import Scan
 from receiptstats.cube.layout import Cube
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
-from receiptstats.runs.labels import as_text
+from receiptstats.tables import as_text
 
 
 class Selection(NamedTuple):

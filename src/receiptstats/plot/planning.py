@@ -55,7 +55,10 @@ def power(table: pd.DataFrame | Plan, ax: Axes | None = None) -> Axes:
     scales.ticks(ax.yaxis, sheet.panel_height, percent=is_power)
     ax.grid(True, axis="y")
     key = []
-    for n, label, dashes in ((MIN_TASKS, "the minimum", (1, 1.5)), (AIM_TASKS, "the aim", (4, 2))):
+    for n, label, dashes in (
+        (MIN_TASKS, "fewest to confirm", (1, 1.5)),
+        (AIM_TASKS, "fewest to plan", (4, 2)),
+    ):
         style = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, dashes)}
         ax.axvline(n, **style)  # type: ignore[arg-type]
         key.append((f"{n}: {label}", style))

@@ -127,7 +127,7 @@ def left_out_note(table: pd.DataFrame) -> str:
     """What `missing="drop"` and `uncertain="exclude"` left out."""
     dropped = ""
     if _any(table, "n_dropped"):
-        dropped = f"Dropped for absent data: {span(table, 'n_dropped')}."
+        dropped = f"Tasks or runs dropped for absent data: {span(table, 'n_dropped')}."
     return sentences(dropped, "Uncertain outputs are left out." * _any(table, "n_pending"))
 
 
@@ -135,7 +135,8 @@ def lost_note(table: pd.DataFrame, whose: str = "per arm") -> str:
     """The runs that did not finish, so that an outage does not pass for a result."""
     found = {word: [name for name in columns if name in table] for word, columns in _LOST.items()}
     parts = [f"{span(table, *cols)} {word}" for word, cols in found.items() if _any(table, *cols)]
-    return f"Runs {whose}: {', '.join(parts)}." if parts else ""
+    said = ", ".join(parts).replace(" lost", " crashed or missing")
+    return f"Runs {whose}: {said}." if parts else ""
 
 
 def span(table: pd.DataFrame, *columns: str) -> str:

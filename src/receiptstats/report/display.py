@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from receiptstats.errors import ReceiptsError, show
-from receiptstats.tables import as_table
+from receiptstats.tables import as_table, as_text
 
 SCOPES = {"family": "for new tasks like these", "fixed": "for a rerun of these very tasks"}
 
@@ -20,7 +20,8 @@ _SETTINGS = (
 )
 _FOR_PROGRAMS = ("yes_no", "bound_low", "bound_high")
 _ALWAYS_SHOWN = ("n_runs", "n_tasks", "n_pairs")
-_LABELS = ("arm", "task", "run", "a", "b", "cluster", "sample")
+_LABELS = ("arm", "task", "run", "a", "b", "cluster", "sample", "margin", "level")
+_P_VALUES = ("p_value", "p_adjusted", "p_deficit", "p_expansion")
 
 
 class Display(NamedTuple):
@@ -47,6 +48,7 @@ def display(result: pd.DataFrame, digits: int | None = None) -> Display:
     }
     if said := [f"{name}: {value}" for name, value in settings.items() if value != "two-sided"]:
         notes.append("; ".join(said) + ".")
+    labels = _label_columns(table)
     cells: dict[str, list[str]] = {}
     is_number = []
     for name, column in table.items():
@@ -56,9 +58,11 @@ def display(result: pd.DataFrame, digits: int | None = None) -> Display:
             cells[f"estimate [{percent(level) + ' ' if level else ''}interval]"] = _intervals(
                 table, digits
             )
+        elif column.dtype.kind in "iuf" and name not in labels:
+            cells[str(name)] = _numbers(str(name), column, digits)
         else:
-            cells[str(name)] = _cells(str(name), column, digits)
-        is_number.append(column.dtype.kind in "iuf" and name not in _LABELS)
+            cells[str(name)] = _texts(column)
+        is_number.append(column.dtype.kind in "iuf" and name not in labels)
     return Display(list(cells), list(zip(*cells.values(), strict=True)), is_number, " ".join(notes))
 
 
@@ -113,16 +117,28 @@ def _intervals(table: pd.DataFrame, digits: int | None) -> list[str]:
     return cells
 
 
-def _cells(name: str, column: pd.Series, digits: int | None) -> list[str]:
-    if column.dtype.kind not in "iuf" or name in _LABELS:
-        words = {True: "yes", False: "no"} if column.dtype.kind == "b" else {}
-        texts = (
-            printable(words.get(value, value) if words else value) for value in column.tolist()
-        )
-        return ["" if blank else text for text, blank in zip(texts, column.isna(), strict=True)]
+def _label_columns(table: pd.DataFrame) -> set[str]:
+    """The columns that say what a row is about. A learning rate among them must not be rounded."""
+    names = list(table.columns)
+    first = next(
+        (at for at, name in enumerate(names) if name in ("metric", "share_a", "estimate")), 0
+    )
+    leading = {name for name in names[:first] if not str(name).startswith("n_")}
+    return {*_LABELS, *leading, *(name for name in names if str(name).startswith("factor_"))}
+
+
+def _texts(column: pd.Series) -> list[str]:
+    words = {True: "yes", False: "no"} if column.dtype.kind == "b" else {}
+    return [
+        "" if blank else words[value] if words else printable(as_text(value))
+        for value, blank in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]
+
+
+def _numbers(name: str, column: pd.Series, digits: int | None) -> list[str]:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     finite = values[np.isfinite(values)]
-    if name.startswith("p_"):
+    if name in _P_VALUES:
         return ["<0.001" if p < 0.001 else number(p, _p_decimals(p)) for p in values.tolist()]
     if (finite == np.round(finite)).all() and not name.endswith("coverage"):
         decimals = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from receiptstats.errors import ReceiptsError
@@ -34,8 +35,6 @@ _DECLARATIONS = {
 }
 # What to say of a result that has all of these columns.
 _BY_COLUMNS = {
-    ("n_runs", "n_missing"): "Timeouts, errors and runs that were declared but never logged stay "
-    "in the denominator.",
     ("k", "kind"): "pass@k (any of k runs succeeds) and pass^k (all do) are estimated without bias "
     "in each task, and averaged over tasks.",
     ("n_lost_a",): "Arms are compared by the difference of their mean in each task, over all runs.",
@@ -58,6 +57,7 @@ _BY_METRIC = {
 }
 _LEFT_OUT = {
     "n_dropped": "Tasks or runs left out for want of a value numbered {} per estimate.",
+    "n_filled": "Blank values that were counted as a fixed number numbered {} per estimate.",
     "n_pending": "Outputs excluded while awaiting adjudication numbered {} per estimate.",
 }
 
@@ -141,6 +141,11 @@ def _denominators(result: pd.DataFrame) -> Iterator[str]:
         yield f"Each contrast is over {pairs} pairs from {tasks} tasks."
     elif "n_tasks" in result:
         yield f"Task-level estimates are over {_span(result.n_tasks)} tasks."
+    if "n_missing" in result:
+        unless = ", unless they have no value" if np.any(result.get("n_dropped", 0)) else ""
+        yield f"Denominators include timeouts, errors and declared runs never logged{unless}."
+    if "n_blank" in result and result.n_blank.any():
+        yield f"Runs with a blank value, filled in or left out, numbered {_span(result.n_blank)}."
     for name, sentence in _LEFT_OUT.items():
         if name in result and result[name].any():
             yield sentence.format(_span(result[name]))

@@ -26,11 +26,16 @@ def gate_text(result: pd.DataFrame, worse: pd.DataFrame) -> str:
         f"The interval is {SCOPES[row.scope]}.",
         f"Lost runs (errors and missing): {row.n_lost_a:,} new, {row.n_lost_b:,} old.",
     ]
+    if row.n_unscored_a or row.n_unscored_b:
+        lines.append(
+            f"Other runs with no verdict: {row.n_unscored_a:,} new, {row.n_unscored_b:,} old."
+        )
     if row.n_dropped:
         lines.append(f"Tasks or runs left out for want of a value: {row.n_dropped:,}.")
     if row.verdict == "inconclusive":
         lines.append(
-            f"About {row.n_required:,.0f} tasks in all would settle it, if the difference held."
+            f"About {row.n_required:,.0f} tasks in all would settle it, with an even chance, if "
+            "the difference held. For better odds, size the study with receipts plan --margin."
             if math.isfinite(row.n_required)
             else "These data give no number of tasks that would settle it."
         )

@@ -1,34 +1,27 @@
 """The report on events or runs."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
 from receiptstats.protocol import Protocol
 from receiptstats.report import sentences
-from receiptstats.report.prepare import as_runs, main_metric
-from receiptstats.report.section import Choices, Draft, Section
-from receiptstats.runs.breakdown import breakdown
-from receiptstats.runs.compare import compare, ranks
-from receiptstats.runs.contrast import contrast
+from receiptstats.report.of_arms import add_comparisons, add_contrasts
+from receiptstats.report.prepare import as_runs, main_metric, n_unscored
+from receiptstats.report.section import MOST_CURVES, MOST_DRAWN_ROWS, Choices, Draft, Section
 from receiptstats.runs.coverage import coverage
-from receiptstats.runs.factorial import factorial
-from receiptstats.runs.factors import arm_levels, declared_factors
+from receiptstats.runs.horizons import horizons
 from receiptstats.runs.pass_at_k import pass_at_k
 from receiptstats.runs.rates import rates
 from receiptstats.runs.table import Runs, read_runs
 from receiptstats.tables import arm_key, yes_no
-from receiptstats.vocabulary import FIRST_TIMES, PREDICATES, RATES, STATUSES
+from receiptstats.vocabulary import CARRIED, FIRST_TIMES, PREDICATES, RATES, STATUSES
 
-_MOST_DRAWN_ROWS = 30
-_MOST_CONTRASTS = 28
 _MOST_K = 5
 
 
 def draft_runs(draft: Draft, table: pd.DataFrame, protocol: Protocol, choices: Choices) -> None:
     """Rates, comparisons, endings and coverage."""
-    runs = read_runs(as_runs(table, protocol, choices.metric))
+    runs = read_runs(as_runs(table, protocol, choices.metric, choices.missing))
     metric = main_metric(runs.table, choices.metric)
     if choices.baseline is not None:
         choices = choices._replace(baseline=_as_label(runs, choices.baseline))
@@ -36,13 +29,22 @@ def draft_runs(draft: Draft, table: pd.DataFrame, protocol: Protocol, choices: C
     if metric is None:
         draft.findings.append("The runs have no verdict or score, so no arm can be called better.")
     elif runs.arm.size > 1:
-        _comparisons(draft, runs, metric, is_rate, choices)
+        add_comparisons(draft, runs, metric, is_rate, choices)
     if metric is not None and is_rate:
         _pass_at_k(draft, runs, metric, choices)
-    _endings(draft, runs, table)
+    if "time" in table and "verified" in runs.table and runs.arm.size <= MOST_CURVES:
+        _budgets(draft, table, protocol, runs, choices)
+    _endings(draft, runs, choices)
+    _tool_calls(draft, table)
+    if choices.missing is None and (unscored := int(n_unscored(table).sum())):
+        draft.findings.append(f"Finished runs with no verdict count as failed: {unscored:,}.")
+    if metric in CARRIED and any(
+        protocol.for_arm(arm).horizon is not None for arm in runs.arm.labels
+    ):
+        draft.notes.append(f"A run's {metric} is as logged: the horizon does not cut it.")
     _coverage(draft, runs, protocol)
     if "score" in runs.table and "admitted" in runs.table and "outcome" in runs.table:
-        _contrasts(draft, runs, choices)
+        add_contrasts(draft, runs, choices)
     if "time" in table:
         _undeclared_predicates(draft, runs.table)
     draft.findings.append(sentences.of_scope(choices.scope))
@@ -60,6 +62,13 @@ def _rates(draft: Draft, runs: Runs, metric: str | None, choices: Choices) -> bo
         parts.append(rates(table, metric, **choices.inference))
         draft.findings += sentences.of_rates(parts[0])
     others = [name for name in RATES if name in table and name != metric]
+    if (
+        runs.arm.size > MOST_CURVES
+        and metric == "verified"
+        and "admitted" in others
+        and table.admitted.equals(table.verified)
+    ):
+        others.remove("admitted")
     if others:
         if table[others].isna().any(axis=None):
             draft.notes.append(
@@ -84,47 +93,20 @@ def _rates(draft: Draft, runs: Runs, metric: str | None, choices: Choices) -> bo
         "The share of each arm's declared runs, or their mean; count is the runs that say yes."
     )
     hidden = ("n_timeout", "n_error", "n_missing")
-    is_few = runs.arm.size <= _MOST_DRAWN_ROWS
+    is_few = runs.arm.size <= MOST_DRAWN_ROWS
     draft.sections.append(
         Section("rates", "Rates", found, caption, hidden, drawn if is_few else ())
     )
     return bool(parts[0]["count"].notna().all())
 
 
-def _comparisons(draft: Draft, runs: Runs, metric: str, is_rate: bool, choices: Choices) -> None:
-    table = runs.table
-    with draft.optional("comparison of arms"):
-        pairs = compare(table, metric, choices.baseline, **choices.inference)
-        draft.findings += sentences.of_pairs(pairs, is_rate)
-        caption = (
-            "a − b, task by task, over all runs. p_adjusted allows for the number of pairs; "
-            "n_lost counts errors and missing runs."
-        )
-        drawn = (pairs,) if runs.arm.size <= _MOST_DRAWN_ROWS else ()
-        draft.sections.append(Section("compare", "Comparison of arms", pairs, caption, (), drawn))
-        if runs.arm.size > 2:
-            ranked = ranks(table, metric, **choices.inference)
-            draft.findings.append(sentences.of_ranks(ranked))
-            caption = "Rank 1 is the highest mean. The ranges of ranks hold for all arms at once."
-            draft.sections.append(Section("ranks", "Ranks", ranked, caption, (), (ranked,)))
-        elif is_rate and runs.status.any():
-            parts = breakdown(table, pairs.a[0], pairs.b[0], metric, **choices.inference)
-            caption = "The gap a − b split by how the failed runs ended. The parts add up to it."
-            if len(parts):
-                draft.sections.append(
-                    Section("breakdown", "Where the gap comes from", parts, caption, (), (parts,))
-                )
-    if sum(arm_levels(runs, name).size > 1 for name in declared_factors(runs)) > 1:
-        with draft.optional("effects of the factors"):
-            terms = factorial(table, metric, **choices.inference)
-            caption = "Main effects, averaged over the other factors, and interactions."
-            draft.sections.append(Section("factorial", "Factors", terms, caption, (), (terms,)))
-
-
 def _pass_at_k(draft: Draft, runs: Runs, metric: str, choices: Choices) -> None:
     cells = runs.arm.codes * (runs.task.size + 1) + runs.task.codes + 1
-    fewest = np.unique(cells, return_counts=True)[1].min()
+    sizes = np.unique(cells, return_counts=True)[1]
+    fewest = sizes.min()
     if fewest < 2:
+        if sizes.max() > 1:
+            draft.notes.append("No pass@k: some arm has only one run of some task.")
         return
     with draft.optional("pass@k"):
         for kind, title, caption in (
@@ -139,37 +121,54 @@ def _pass_at_k(draft: Draft, runs: Runs, metric: str, choices: Choices) -> None:
                 level=choices.level,
                 missing=choices.missing,
             )
-            drawn = (found,) if runs.arm.size <= 8 else ()
+            drawn = (found,) if runs.arm.size <= MOST_CURVES else ()
             draft.sections.append(Section(f"pass_{kind}", title, found, caption, (), drawn))
 
 
-def _endings(draft: Draft, runs: Runs, events: pd.DataFrame) -> None:
+def _budgets(
+    draft: Draft, events: pd.DataFrame, protocol: Protocol, runs: Runs, choices: Choices
+) -> None:
+    ends = runs.table["t_end"].dropna()
+    cuts = sorted({int(cut) for cut in ends.quantile([0.25, 0.5, 0.75, 0.9, 1]).dropna()})
+    if len(cuts) < 3:
+        return
+    with draft.optional("rates at shorter step budgets"):
+        found = horizons(
+            events, cuts, protocol, metrics="verified", level=choices.level, scope=choices.scope
+        )
+        caption = "The share verified, had the runs been cut at these steps."
+        hidden = ("count", "n_error", "n_missing")
+        draft.sections.append(Section("horizons", "Step budgets", found, caption, hidden, (found,)))
+
+
+def _endings(draft: Draft, runs: Runs, choices: Choices) -> None:
     counts = np.zeros((runs.arm.size, len(STATUSES)), dtype=int)
     np.add.at(counts, (runs.arm.codes, runs.status), 1)
     endings = pd.DataFrame({"arm": runs.arm.labels, "n_runs": counts.sum(axis=1)})
     endings[list(STATUSES)] = counts
-    draft.findings.append(sentences.of_endings(endings))
+    draft.findings.append(sentences.of_endings(endings, choices.missing == "drop"))
     caption = "A missing run was declared and never logged."
     draft.sections.append(Section("endings", "How runs ended", endings, caption))
-    if (
-        "kind" in events
-        and (is_call := (events["kind"] == "tool").to_numpy(bool, na_value=False)).any()
-    ):
-        arm = arm_key(events)
-        kinds = {"tool_calls": is_call}
-        if "ok" in events:
-            ok, blank = yes_no(events, "ok")
-            unknown = is_call & (False if blank is None else blank)
-            kinds |= {"failed": is_call & ~ok & ~unknown, "n_unknown": unknown}
-        calls = {
-            name: np.bincount(arm.codes[rows], minlength=arm.size) for name, rows in kinds.items()
-        }
-        caption = (
-            "All logged calls by the agent; n_unknown are those whose result the log does not tell."
-        )
-        draft.sections.append(
-            Section("tool_calls", "Tool calls", pd.DataFrame({"arm": arm.labels} | calls), caption)
-        )
+
+
+def _tool_calls(draft: Draft, events: pd.DataFrame) -> None:
+    if "kind" not in events:
+        return
+    is_call = (events["kind"] == "tool").to_numpy(bool, na_value=False)
+    if not is_call.any():
+        return
+    arm, kinds = arm_key(events), {"tool_calls": is_call}
+    if "ok" in events:
+        ok, blank = yes_no(events, "ok")
+        unknown = is_call & (False if blank is None else blank)
+        kinds |= {"failed": is_call & ~ok & ~unknown, "n_unknown": unknown}
+    calls = {name: np.bincount(arm.codes[rows], minlength=arm.size) for name, rows in kinds.items()}
+    caption = (
+        "All logged calls by the agent; n_unknown are those whose result the log does not tell."
+    )
+    draft.sections.append(
+        Section("tool_calls", "Tool calls", pd.DataFrame({"arm": arm.labels} | calls), caption)
+    )
 
 
 def _coverage(draft: Draft, runs: Runs, protocol: Protocol) -> None:
@@ -180,33 +179,6 @@ def _coverage(draft: Draft, runs: Runs, protocol: Protocol) -> None:
         caption = "The share of declared tasks, and of declared strategies, with an admitted run."
         draft.sections.append(
             Section("coverage", "Coverage", coverage(runs.table, protocol), caption)
-        )
-
-
-def _contrasts(draft: Draft, runs: Runs, choices: Choices) -> None:
-    levels = [arm_levels(runs, name).codes for name in declared_factors(runs)]
-    arms = runs.arm.labels.tolist()
-    pairs = [
-        (arms[b], arms[a]) if arms[a] == choices.baseline else (arms[a], arms[b])
-        for a, b in combinations(range(len(arms)), 2)
-        if (not levels or sum(codes[a] != codes[b] for codes in levels) == 1)
-        and choices.baseline in (None, arms[a], arms[b])
-    ]
-    if len(pairs) > _MOST_CONTRASTS and choices.baseline is None:
-        draft.notes.append(f"No paired contrasts: there are {len(pairs):,}. Choose with baseline=.")
-        return
-    found = []
-    for a, b in pairs:
-        with draft.optional("paired contrast"):
-            found.append(contrast(runs.table, a, b, level=choices.level, missing=choices.missing))
-    if found:
-        caption = (
-            "The score of a − b where both runs of a pair were admitted. n_only_a, n_only_b and "
-            "n_neither count the other pairs, by which runs were admitted."
-        )
-        table = pd.concat(found, ignore_index=True)
-        draft.sections.append(
-            Section("contrasts", "Paired contrasts", table, caption, ("p_value",), (table,))
         )
 
 

@@ -1,16 +1,21 @@
 """Getting from whatever was read to runs, for people who did not write the chain of calls."""
 
+import numpy as np
 import pandas as pd
 
+from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
 from receiptstats.report.methods import describe_rules
 from receiptstats.report.section import Draft
 from receiptstats.rules import GENERIC_RULES
+from receiptstats.runs.declared import with_declared
+from receiptstats.runs.logged import per_arm, summarise
 from receiptstats.runs.predicates import predicates
-from receiptstats.runs.table import default_metrics
+from receiptstats.runs.table import default_metrics, read_runs
+from receiptstats.stats.analysis import Missing
 from receiptstats.stats.infer import read_together
-from receiptstats.tables import arm_key
-from receiptstats.vocabulary import RATES, SIGNALS, TIMES
+from receiptstats.tables import arm_key, numbers, require
+from receiptstats.vocabulary import COMPLETE, RATES, SIGNALS, TIMES
 
 
 def is_per_task(table: pd.DataFrame) -> bool:
@@ -18,17 +23,69 @@ def is_per_task(table: pd.DataFrame) -> bool:
     return "run" not in table and bool(read_together(table))
 
 
-def as_runs(table: pd.DataFrame, protocol: Protocol, metric: str | None) -> pd.DataFrame:
+def as_runs(
+    table: pd.DataFrame, protocol: Protocol, metric: str | None, missing: Missing
+) -> pd.DataFrame:
     """The runs of events or of a flat table, with the metric carried along."""
-    if "status" in table and ("t_end" in table or "admitted" in table):
+    if is_runs(table):
+        _refuse_another_protocol(table, protocol)
         return table
-    computed = {*RATES, *TIMES, *(["score"] if "outcome" in table else [])}
-    if "time" not in table:
-        if metric is None and "verified" not in table:
-            metric = "reward" if "reward" in table else default_metrics(table)[0]
-        # With no steps to compute them from, a table's own predicates are metrics like any other.
-        computed = {"verified"} | computed - {*RATES}
-    return predicates(table, protocol, keep=[] if metric in {None, *computed} else [str(metric)])
+    computed = {"verified", *(["admitted"] if "verified" in table else [])}
+    computed |= {"score"} if {"outcome", "verified"} <= set(table.columns) else set()
+    if "time" in table:
+        computed |= {*RATES, *TIMES}
+    elif metric is None and "verified" not in table:
+        metric = (
+            next((n for n in ("reward", "score") if n in table), "") or default_metrics(table)[0]
+        )
+    carried = [] if metric in {None, *computed} else [str(metric)]
+    if missing is not None and "time" not in table and "verified" in table:
+        carried.append("verified")  # A blank verdict is no, unless the user chose otherwise.
+    require(table, carried, "input")
+    # Under other names, since `predicates` would claim some of these as its own.
+    copies = {f"carried {name}": table[name] for name in carried}
+    runs = predicates(table.assign(**copies), protocol, keep=copies)
+    for name in carried:
+        values = runs.pop(f"carried {name}")
+        runs[name] = (
+            values.astype("boolean").mask(runs.status == "missing", False)
+            if name == "verified"
+            else values
+        )
+    return runs
+
+
+def is_runs(table: pd.DataFrame) -> bool:
+    """Whether `predicates` has been applied already."""
+    return "status" in table and ("t_end" in table or "admitted" in table)
+
+
+def n_unscored(table: pd.DataFrame) -> pd.Series:
+    """For each arm of a flat table, the finished runs that have no verdict."""
+    arm = arm_key(table)
+    unscored = np.zeros(len(table), dtype=bool)
+    if "verified" in table and "time" not in table:
+        unscored = table["verified"].isna().to_numpy() & (read_runs(table).status == COMPLETE)
+    return pd.Series(np.bincount(arm.codes[unscored], minlength=arm.size), arm.labels)
+
+
+def _refuse_another_protocol(table: pd.DataFrame, protocol: Protocol) -> None:
+    """A protocol cannot be applied to finished runs, so it must be the one that made them."""
+    if protocol == Protocol():
+        return
+    runs = read_runs(table)
+    keys = table[[name for name in ("arm", "task", "run", "status") if name in table]]
+    n_declared = with_declared(summarise(keys, protocol), protocol).n_runs
+    late = (
+        "t_end" in table
+        and (numbers(table, "t_end") > per_arm(protocol, runs.arm, "horizon", np.inf)).any()
+    )
+    if late or n_declared != len(table):
+        raise ReceiptsError(
+            f"This is already a table of runs, and the protocol did not make it: "
+            f"{'some end after its horizon' if late else 'it declares more runs'}. Give the logs "
+            "that they came from, or leave the protocol out."
+        )
 
 
 def main_metric(runs: pd.DataFrame, metric: str | None) -> str | None:

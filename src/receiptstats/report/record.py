@@ -74,7 +74,7 @@ class Report:
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """The rows as plain values that JSON can hold."""
     plain = table.astype(object)
-    return plain.where(table.notna() & ~table.isin([np.inf, -np.inf]), None).to_dict("records")
+    return plain.where(plain.notna() & ~plain.isin([np.inf, -np.inf]), None).to_dict("records")
 
 
 def _inert(value: object) -> object:

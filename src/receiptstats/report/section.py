@@ -11,6 +11,10 @@ from receiptstats.errors import ReceiptsError
 from receiptstats.outputs import Uncertain
 from receiptstats.stats.analysis import Missing, Scope
 
+# With more arms than these, curves tangle, and a row for each is left to the figure of ranks.
+MOST_CURVES = 8
+MOST_DRAWN_ROWS = 30
+
 
 class Section(NamedTuple):
     name: str  # for scripts

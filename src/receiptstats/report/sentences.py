@@ -37,6 +37,9 @@ def of_rates(rates: pd.DataFrame) -> Iterator[str]:
         rows, leads = [rows[0], rows[-1]], [f"Highest of {len(rows)} arms, ", "Lowest, "]
     for lead, row in zip(leads, rows, strict=True):
         size = f"{counted(row.n_runs, 'run')} of {counted(row.n_tasks, 'task')}"
+        if row.n_dropped or row.n_filled:
+            how = "left out" if row.n_dropped else "filled in"
+            size += f" ({counted(row.n_dropped + row.n_filled, 'blank run')} {how})"
         if pd.isna(row.count):
             yield f"{lead}{row.arm}: mean {row.metric} is {estimate(row)}, over {size}."
         else:
@@ -78,7 +81,7 @@ def of_ranks(ranks: pd.DataFrame) -> str:
     return f"{len(best)} arms could be the highest in {ranks.metric.iloc[0]}{named}."
 
 
-def of_endings(endings: pd.DataFrame) -> str:
+def of_endings(endings: pd.DataFrame, dropping: bool) -> str:
     """How many runs did not complete."""
     total = endings.drop(columns="arm").sum()
     runs = counted(total["n_runs"], "run")
@@ -86,7 +89,8 @@ def of_endings(endings: pd.DataFrame) -> str:
     lost = [f"{total[status]:,} {verb}" for status, verb in words.items() if total[status]]
     if not lost:
         return f"Of {runs}, none is logged as cut off, crashed or missing."
-    return f"Of {runs}, {', '.join(lost)}. They stay in the denominators."
+    unless = ", unless they have no value" if dropping else ""
+    return f"Of {runs}, {', '.join(lost)}. They stay in the denominators{unless}."
 
 
 def of_scope(scope: str) -> str:

@@ -17,7 +17,10 @@ _OPTIONS = (
     "missing|scope|uncertain|better|margin|metric|level|baseline"
     "|effect|effect_sd|half_width|sd|power|alpha"
 )
-_ARGUMENT = re.compile(rf"""(?<![\w-])({_OPTIONS})=(?:["']([\w-]+)["']|([\w<>-]*))""")
+# A user's label is always in quotes, and is passed over even if it is 'alpha=0.1'.
+_ARGUMENT = re.compile(
+    rf"""(?<![\w-])(?:({_OPTIONS})=(?:["']([\w-]+)["']|([\w<>-]*))|'[^']*'|"[^"]*")"""
+)
 
 
 def print_report(report: "Report", stream: TextIO) -> None:
@@ -45,10 +48,12 @@ def print_report(report: "Report", stream: TextIO) -> None:
 
 def for_command_line(message: str) -> str:
     """A message with Python's arguments, such as missing="drop", spelt as options."""
-    return _ARGUMENT.sub(
-        lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3]}".rstrip(),
-        printable(message),
-    )
+
+    def option(found: re.Match[str]) -> str:
+        name, word, value = found.groups()
+        return f"--{name.replace('_', '-')} {word or value}".rstrip() if name else found[0]
+
+    return _ARGUMENT.sub(option, printable(message))
 
 
 def paragraph(text: str, bullet: str = "") -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.protocol import Protocol
 from receiptstats.runs.grouping import comparable
-from receiptstats.runs.labels import among, as_text
+from receiptstats.runs.labels import among
 from receiptstats.runs.logged import Logged
-from receiptstats.tables import Key, is_blank
+from receiptstats.tables import Key, as_text, is_blank
+from receiptstats.tables.columns import NUMBER_TYPES
 
 
 def admissible(logged: Logged, protocol: Protocol) -> Bools:
@@ -49,7 +49,7 @@ def scores(logged: Logged, protocol: Protocol, admitted: Bools) -> Floats | None
     if outcomes is None:
         return None
     is_numeric = outcomes.dtype.kind in "biuf" or all(
-        isinstance(value, Real | np.bool_) for value in outcomes.dropna()
+        isinstance(value, NUMBER_TYPES) for value in outcomes.dropna()
     )
     found = None
     for scalarize, runs in _by_declaration(logged.keys["arm"], protocol, "scalarize"):
@@ -103,7 +103,7 @@ def _score(scalarize: Any, outcome: Any) -> float:
     else:
         matching = (value for key, value in scalarize.items() if _listed((key,), outcome))
         score = next(matching, None)
-    if not isinstance(score, Real | np.bool_) or not math.isfinite(score):
+    if not isinstance(score, NUMBER_TYPES) or not math.isfinite(score):
         raise ReceiptsError(
             f"The protocol's scalarize gives no finite number for the outcome {show(outcome)}. "
             "Give it one, or list the valid outcomes in `outcomes`."

@@ -61,7 +61,7 @@ def breakdown(
     noise = tuple(_noise(share[:, arm], n[arm]) for arm in (0, 1) if scope == "fixed")
     sample = Sample(share[:, 1] - share[:, 0], (-1.0, 1.0), noise=noise, magnitude=1.0)
     estimates = estimate_means(sample, analysis)
-    lost = means.n_lost[:, shared].sum(axis=1).astype(int)
+    lost = means.n_lost_in_all
     columns: dict[str, Any] = {
         "share_a": share[:, 0].mean(axis=1),
         "share_b": share[:, 1].mean(axis=1),
@@ -80,6 +80,8 @@ def breakdown(
 
 
 def _kinds(runs: Runs, by: str) -> Key:
+    if not isinstance(by, str):
+        raise ReceiptsError(f"by={show(by)} must be the name of one column.")
     if by == "status" and by not in runs.table:
         return Key(runs.status.astype(np.intp), pd.Index(STATUSES))
     require(runs.table, [by], "runs")

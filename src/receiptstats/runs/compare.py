@@ -110,7 +110,7 @@ def ranks(
         "rank": rank,
         "rank_low": 1 + np.bincount(loser[separated], minlength=len(arms)),
         "rank_high": len(arms) - np.bincount(winner[separated], minlength=len(arms)),
-        "n_lost": (means.n_lost @ shared).astype(int),
+        "n_lost": means.n_lost_in_all,
     }
     order = np.argsort(rank, kind="stable")
     settings = {"metric": metric, "n_tasks": int(shared.sum()), "n_dropped": n_dropped}

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from receiptstats.arrays import Ints
+from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError, counted, did_you_mean, show, some
 from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import take_or_blank
-from receiptstats.runs.labels import among, as_text, extend
+from receiptstats.runs.labels import among, extend
 from receiptstats.runs.logged import Logged
-from receiptstats.tables import Key, spelling_hint
-from receiptstats.tables.keys import task_stem
+from receiptstats.tables import Key, as_text, spelling_hint, task_stem
 
 MOST_MISSING_RUNS = 50_000_000
 
@@ -31,8 +30,16 @@ def with_declared(logged: Logged, protocol: Protocol) -> Logged:
         keys["task"] = extend(keys["task"], holdout, "task")
     # Runs are sorted by arm, so each arm is one slice.
     edges = np.searchsorted(keys["arm"].codes, np.arange(len(arms) + 1))
+    n_logged_tasks = logged.keys["task"].size
+    # A task that every arm has is no other spelling of one that an arm lacks.
+    in_every_arm = np.ones(keys["task"].size, dtype=bool)
+    if any(one.repeats and not one.holdout for one in own):
+        for codes in np.split(keys["task"].codes, edges[1 : logged.keys["arm"].size]):
+            in_every_arm &= np.bincount(codes + 1, minlength=keys["task"].size + 1)[1:] > 0
     tasks = [
-        _tasks_of_missing_runs(arm, one, keys["task"], slice(start, stop), logged.keys["task"].size)
+        _tasks_of_missing_runs(
+            arm, one, keys["task"], slice(start, stop), n_logged_tasks, in_every_arm
+        )
         for arm, one, start, stop in zip(arms, own, edges, edges[1:], strict=False)
     ]
     added = {
@@ -41,9 +48,14 @@ def with_declared(logged: Logged, protocol: Protocol) -> Logged:
     }
     if not len(added["arm"]):
         return logged
+    # A log may know that runs are missing, but not their tasks. The grid has now named those.
+    replaced = [
+        start + np.flatnonzero(keys["task"].codes[start:stop] < 0)[: np.count_nonzero(named >= 0)]
+        for named, start, stop in zip(tasks, edges, edges[1:], strict=False)
+    ]
     if "run" in keys:
         keys["run"], added["run"] = _label_missing_runs(keys, added["arm"], added["task"])
-    return _append(logged, keys, added)
+    return _append(logged, keys, added, np.concatenate(replaced))
 
 
 def _refuse_misspelt_arms(arm: Key, protocol: Protocol) -> None:
@@ -79,7 +91,12 @@ def refuse_misspelt_tasks(task: Key, holdout: Any) -> None:
 
 
 def _tasks_of_missing_runs(
-    arm: object, protocol: Protocol, task: Key, runs: slice, n_logged_tasks: int
+    arm: object,
+    protocol: Protocol,
+    task: Key,
+    runs: slice,
+    n_logged_tasks: int,
+    in_every_arm: Bools,
 ) -> Ints:
     """The task code of each run that the arm lacks; -1 where `n_runs` does not tell the task."""
     codes = task.codes[runs]
@@ -104,13 +121,8 @@ def _tasks_of_missing_runs(
         )
     if short.any() and not protocol.holdout:
         has = short < protocol.repeats
-        if hint := spelling_hint(task.labels[in_grid & ~has], task.labels[has]):
+        if hint := spelling_hint(task.labels[in_grid & ~has], task.labels[has & ~in_every_arm]):
             raise ReceiptsError(f"{hint}As it is, arm {show(arm)} would count them as missing.")
-    if (codes < 0).any():
-        raise ReceiptsError(
-            f"Arm {show(arm)} has missing runs with no task, which repeats would count again. "
-            "Drop those rows first: events[events['task'].notna()]."
-        )
     return np.repeat(np.arange(task.size), short)
 
 
@@ -154,12 +166,15 @@ def _new_labels(labels: pd.Index, n: int) -> list[Any]:
     return list(islice((new for i in count(1) if (new := f"missing-{i}") not in taken), n))
 
 
-def _append(logged: Logged, keys: dict[str, Key], added: dict[str, Ints]) -> Logged:
+def _append(logged: Logged, keys: dict[str, Key], added: dict[str, Ints], replaced: Ints) -> Logged:
     keys = {
         name: Key(np.concatenate([key.codes, added[name]]), key.labels)
         for name, key in keys.items()
     }
     order = np.lexsort([key.with_blank_last().codes for key in reversed(keys.values())])
+    order = order[~np.isin(order, replaced)]
+    position = np.empty(len(order) + len(replaced), dtype=np.intp)
+    position[order] = np.arange(len(order))
     is_new = order >= logged.n_runs
     source = np.where(is_new, -1, order)
     flags = {name: flag[source] & ~is_new for name, flag in logged.flags.items()}
@@ -170,5 +185,5 @@ def _append(logged: Logged, keys: dict[str, Key], added: dict[str, Ints]) -> Log
         times={name: np.where(is_new, np.inf, t[source]) for name, t in logged.times.items()},
         flags=flags,
         facts={name: take_or_blank(fact, source) for name, fact in logged.facts.items()},
-        late_steps=(np.argsort(order)[late_runs], late_times),
+        late_steps=(position[late_runs], late_times),
     )

@@ -23,7 +23,8 @@ def effects(
 
     The result carries what `infer`, `rs.stats.plan` and `confirm` need. `n_lost_a` and `n_lost_b`
     count errors and missing runs. A blank metric, or a task that only one arm has, is refused
-    unless `missing` says what to do. `bounds` are those of a metric that is not yes/no.
+    unless `missing` says what to do. With "drop", `n_lost_dropped_a` and `n_lost_dropped_b` give
+    the lost runs of the dropped tasks. `bounds` are those of a metric that is not yes/no.
     """
     checked = read_runs(runs)
     means = task_means(checked, checked.two_arms(a, b), metric, missing, bounds, with_variance=True)
@@ -51,6 +52,9 @@ def effects(
         "bound_low": bound_low,
         "bound_high": bound_high,
     }
+    if missing == "drop":
+        elsewhere = means.n_lost_in_all - n_lost.sum(axis=1)
+        columns |= {"n_lost_dropped_a": elsewhere[0], "n_lost_dropped_b": elsewhere[1]}
     return result_table(columns)
 
 

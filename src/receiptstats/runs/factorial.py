@@ -77,7 +77,7 @@ def factorial(
         **estimates._asdict(),
         "p_adjusted": holm(estimates.p_value),
         **estimate_columns(estimates, analysis, int(shared.sum()), means.n_dropped()),
-        "n_lost": int(means.n_lost[:, shared].sum()),
+        "n_lost": means.n_lost_in_all.sum(),
     }
     return result_table(columns)
 

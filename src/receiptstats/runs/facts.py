@@ -9,6 +9,7 @@ from pandas.api.extensions import take
 from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.runs.grouping import Grouping, changes, comparable
+from receiptstats.runs.stated import says_error
 from receiptstats.runs.threads import blocks, look_up
 from receiptstats.tables import arrow, is_blank, name_rows, yes_no
 
@@ -46,11 +47,9 @@ def run_fact(events: pd.DataFrame, name: str, grouping: Grouping) -> Any:
 
 def has_error(events: pd.DataFrame, grouping: Grouping) -> Bools:
     """Which runs crashed: `error` holds the crash's text, or says yes."""
-    column = events["error"]
-    if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) == "boolean":
+    if events["error"].dtype.kind in "biuf":
         return run_flag(events, "error", grouping)
-    errors = pd.Series(run_fact(events, "error", grouping), copy=False)
-    return ~is_blank(errors)
+    return says_error(pd.Series(run_fact(events, "error", grouping), copy=False))
 
 
 def take_or_blank(values: Any, positions: Ints) -> Any:

@@ -17,8 +17,19 @@ from receiptstats.stats.planning import tasks_to_settle
 from receiptstats.stats.results import estimate_columns
 from receiptstats.stats.sample import Estimates, Sample
 from receiptstats.tables import result_table
+from receiptstats.vocabulary import TIMES
 
-_USUALLY_BETTER_LOW = ("premature", "overrun", "cost", "tokens", "seconds", "t_end")
+_USUALLY_BETTER_LOW = (
+    "premature",
+    "overrun",
+    "timeout",
+    "error",
+    "missing",
+    "cost",
+    "tokens",
+    "seconds",
+    *TIMES,
+)
 
 
 def gate(
@@ -40,9 +51,9 @@ def gate(
     """Whether `new` is at most `margin` worse than `old`, from the interval of new − old.
 
     The `verdict` is "pass" if the interval lies above −margin, "fail" if it lies below, and else
-    "inconclusive". Then `n_required` is about how many tasks in all would settle it, if the
-    difference and its spread stayed as they are. With `better="lower"`, as for a cost, the line
-    is at +margin and the sides swap.
+    "inconclusive". Then `n_required` is about how many tasks in all have an even chance to settle
+    it, if the true difference is the one seen. With `better="lower"`, as for a cost, the line is at
+    +margin and the sides swap.
 
     The interval is `infer`'s, with one exception. A pass on a bounded metric must also survive a
     share of broken tasks too small for the study to have met. If it does not, the interval is
@@ -68,7 +79,7 @@ def gate(
     n_required = np.nan
     if verdict == "inconclusive":
         n_required = tasks_to_settle(replace(sample, values=gains), margin, level)
-    lost = means.n_lost[:, shared].sum(axis=1).astype(int)
+    lost = means.n_lost_in_all
     columns = {
         "a": means.arms[0],
         "b": means.arms[1],

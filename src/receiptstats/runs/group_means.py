@@ -84,7 +84,8 @@ class GroupMeans:
             "count": np.rint(total) if is_rate else np.full(len(total), np.nan),
             "n_runs": n_runs,
             "n_tasks": np.count_nonzero(n, axis=1),
-            "n_dropped": np.concatenate([self._n_dropped(metric) for metric in metrics]),
+            "n_dropped": np.concatenate([self._n_blank(m, dropped=True) for m in metrics]),
+            "n_filled": np.concatenate([self._n_blank(m, dropped=False) for m in metrics]),
         }
 
     def _with_no_task(self, metric: Metric) -> Floats:
@@ -92,10 +93,10 @@ class GroupMeans:
         parts = ~np.isnan(values), np.nan_to_num(values)
         return np.array([np.bincount(groups, part, minlength=self.group.size) for part in parts])
 
-    def _n_dropped(self, metric: Metric) -> Ints:
+    def _n_blank(self, metric: Metric, dropped: bool) -> Ints:
         if metric.blank is None:
             return np.zeros(self.group.size, dtype=int)
-        return self._count(metric.blank & np.isnan(metric.values))
+        return self._count(metric.blank & (np.isnan(metric.values) == dropped))
 
     def _count(self, runs: Bools) -> Ints:
         return np.bincount(self.group.codes[np.flatnonzero(runs)], minlength=self.group.size)

@@ -84,7 +84,10 @@ def require_steps(logged: Logged) -> None:
 
 
 def _cuts(values: int | Iterable[int], declared: Floats) -> Any:
-    cuts = np.unique([Protocol(horizon=value).horizon or 0 for value in listed("values", values)])
+    checked = [Protocol(horizon=value).horizon for value in listed("values", values)]
+    if None in checked:
+        raise ReceiptsError("Each horizon must be a whole number. For no limit, use rates.")
+    cuts = np.unique(np.array(checked))
     if cuts[-1] > declared.max():
         raise ReceiptsError(
             f"The horizons {some(cuts[cuts > declared.max()])} lie past the declared horizon of "

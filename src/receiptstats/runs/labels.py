@@ -8,12 +8,7 @@ import pandas as pd
 
 from receiptstats.arrays import Bools
 from receiptstats.errors import ReceiptsError, show
-from receiptstats.tables import Key
-
-
-def as_text(label: object) -> str:
-    """A label's text. Whole floats read as integers: a blank turns an integer column to floats."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+from receiptstats.tables import Key, as_text
 
 
 def among(labels: pd.Index, declared: Collection[Any]) -> Bools:

@@ -94,9 +94,15 @@ class _ToolCalls:
 
     @cached_property
     def rows(self) -> Ints:
-        if "kind" in self.events:
-            return np.flatnonzero((self.events["kind"] == "tool").to_numpy(bool, na_value=False))
-        return np.flatnonzero(~is_blank(self._column("tool")))
+        if "kind" not in self.events:
+            return np.flatnonzero(~is_blank(self._column("tool")))
+        rows = np.flatnonzero((self.events["kind"] == "tool").to_numpy(bool, na_value=False))
+        if not len(rows) and "tool" in self.events and not is_blank(self.events["tool"]).all():
+            raise ReceiptsError(
+                f"Rules mark the steps whose kind is 'tool', but column 'kind' has only "
+                f"{some(self.events['kind'].unique())}. Rename that kind, or drop the column."
+            )
+        return rows
 
     @cached_property
     def succeeded(self) -> Bools:

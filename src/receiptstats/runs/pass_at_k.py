@@ -50,10 +50,10 @@ def pass_at_k(
     short = (cells.n_runs > 0) & (n < sizes[-1])
     if (short.any() and missing != "drop") or (n < sizes[-1]).all():
         tasks = cells.tasks_at(short, checked.task)
+        or_drop = "" if (n < sizes[-1]).all() else ', or pass missing="drop" to leave them out'
         raise ReceiptsError(
             f"k={sizes[-1]} needs that many runs of each task, but some arm has fewer for "
-            f'{counted(len(tasks), "task")}: {some(tasks)}. Lower k, or pass missing="drop" to '
-            "leave those tasks out."
+            f"{counted(len(tasks), 'task')}: {some(tasks)}. Lower k{or_drop}."
         )
     chances = np.stack([_chance(n, successes, size, kind) for size in sizes], axis=1)
     used = ~np.isnan(chances)

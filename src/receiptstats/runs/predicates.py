@@ -51,9 +51,11 @@ def columns_to_keep(events: pd.DataFrame, keep: str | Iterable[str]) -> list[str
     """The further columns to carry from these events to their runs. Only names are read."""
     if "status" in events and "t_end" in events:
         raise ReceiptsError("This is already a table of runs. Call predicates on its events.")
-    keep = [keep] if isinstance(keep, str) else list(keep)
+    keep = [keep] if isinstance(keep, str) else list(() if keep is None else keep)
     require(events, keep, "events")
-    if taken := [name for name in keep if name in ("status", *TIMES, *RATES, "score")]:
+    computed = ["status", "verified", "admitted", *(["score"] if "outcome" in events else [])]
+    computed += [*TIMES, *RATES] if "time" in events else []
+    if taken := [name for name in keep if name in computed]:
         raise ReceiptsError(
             f"keep={some(taken)} would replace a column that predicates computes. Rename yours."
         )

@@ -94,5 +94,7 @@ def _known_to_group(runs: Runs, name: str, group: Key) -> Bools | None:
     """The runs of the groups for which a predicate is known at all; None if that is every group."""
     if runs.table[name].dtype == np.bool_ or name not in PREDICATES:
         return None
-    known = runs.table[name].notna().to_numpy() & (runs.status != MISSING)
-    return (np.bincount(group.codes[known], minlength=group.size) > 0)[group.codes]
+    stated = runs.table[name].notna().to_numpy()
+    n_known = np.bincount(group.codes[stated & (runs.status != MISSING)], minlength=group.size)
+    n_blank = np.bincount(group.codes[~stated], minlength=group.size)
+    return ((n_known > 0) | (n_blank == 0))[group.codes]

@@ -7,23 +7,24 @@ import numpy as np
 import pandas as pd
 
 from receiptstats.arrays import Bools, Floats
-from receiptstats.errors import ReceiptsError, counted, show, some
+from receiptstats.errors import ReceiptsError, counted, did_you_mean, show, some
 from receiptstats.runs.definitions import stated_status
+from receiptstats.runs.stated import stated_flags
 from receiptstats.stats.analysis import Bounds, Missing, check_missing
 from receiptstats.stats.per_task import check_bounds
 from receiptstats.tables import (
     Key,
     arm_key,
     as_table,
+    combine,
     encode,
-    is_blank,
     name_rows,
     numbers,
     refuse_duplicates,
     require,
     yes_no,
 )
-from receiptstats.vocabulary import COMPLETE, MISSING, RATES, STATUSES, TIMES
+from receiptstats.vocabulary import MISSING, RATES, TIMES
 
 LARGEST_VALUE = 1e100  # Cubes of larger values overflow.
 _NEVER_YES_NO = ("cost", "tokens", "seconds", *TIMES)
@@ -65,13 +66,16 @@ def read_runs(table: pd.DataFrame) -> Runs:
     task = _key(table, "task", status)
     run = _key(table, "run", status) if "run" in table else None
     way_out = "Drop the extra rows, or give each attempt its own label in the 'run' column."
-    if "time" in table:
-        way_out = "If these are events, call predicates first, to get one row per run."
     if run is not None or "time" in table:
         keys = {"arm": arm, "task": task} | ({"run": run} if run else {})
         named = np.logical_and.reduce([key.codes >= 0 for key in keys.values()])
         rows: Any = slice(None) if named.all() else named
         parts = [Key(key.codes[rows], key.labels) for key in keys.values()]
+        if "time" in table and combine(parts)[1] < named.sum():
+            raise ReceiptsError(
+                "This call takes one row per run, and these are events, with a row per step. "
+                "Call predicates first: events.receipts.predicates()."
+            )
         refuse_duplicates(table if named.all() else table[named], parts, list(keys), way_out)
     return Runs(table, arm, task, run, status)
 
@@ -83,8 +87,8 @@ def refuse_runs_with_no_task(arm: Key, task: Key, among: Bools | bool = True) ->
         raise ReceiptsError(
             f"This call weighs by task, but the task is unknown for "
             f"{counted(int(nameless.sum()), 'missing run')} of "
-            f"{some(arm.labels[np.unique(arm.codes[nameless])])}. Declare `repeats` in the "
-            "protocol instead of `n_runs`, so that each missing run has its task."
+            f"{some(arm.labels[np.unique(arm.codes[nameless])])}. Declare `repeats` (runs per "
+            "task) in a protocol, so that each missing run has its task."
         )
 
 
@@ -100,6 +104,12 @@ def read_metric(
     table = runs.table
     if not isinstance(name, str):
         raise ReceiptsError(f"metric={show(name)} must be the name of one column.")
+    if name not in table and "status" in table:
+        raise ReceiptsError(
+            f"The runs have no column {name!r}.{did_you_mean(name, table.columns)} They have "
+            f"{some(table.columns, limit=25)}. To carry a column of the events along, call "
+            f"predicates with keep={name!r}."
+        )
     require(table, [name], "runs")
     if bounds is None and table[name].dtype == np.bool_:
         return Metric(name, table[name].to_numpy(), True, (0.0, 1.0), None)
@@ -168,23 +178,8 @@ def _described(
 
 
 def _status(table: pd.DataFrame) -> Any:
-    """How each run ended: from `status`, or from the facts that a log states."""
-    if "status" in table:
-        codes, words = pd.factorize(table["status"])
-        known = [STATUSES.index(w) if w in STATUSES else COMPLETE for w in words.tolist()]
-        return np.array([*known, COMPLETE], dtype=np.int8)[codes]
-    no = np.zeros(len(table), dtype=bool)
-    missing, timed_out = (yes_no(table, n)[0] if n in table else no for n in ("missing", "timeout"))
-    crashed = no
-    if "error" in table:
-        error = table["error"]
-        # A numeric `error` is the user's own measure, unless it is yes/no.
-        is_number = error.dtype.kind in "biuf" or pd.api.types.infer_dtype(error) == "boolean"
-        if not is_number:
-            crashed = ~is_blank(error)
-        elif error.dropna().isin([0, 1]).all():
-            crashed = yes_no(table, "error")[0]
-    return stated_status(missing, timed_out, crashed)
+    flags, no = stated_flags(table), np.zeros(len(table), dtype=bool)
+    return stated_status(*(flags.get(name, no) for name in ("missing", "timeout", "error")))
 
 
 def _key(table: pd.DataFrame, name: str, status: Any) -> Key:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,15 @@ class TaskMeans:
     mean: Floats  # NaN where there are none
     variance: Floats  # empty unless asked for
 
-    @property
+    @cached_property
     def n_lost(self) -> Floats:
         """Errors and missing runs: an outage must not pass for a regression."""
         return self.cells.total((self.runs.status == ERROR) | (self.runs.status == MISSING))
+
+    @property
+    def n_lost_in_all(self) -> Ints:
+        """Each arm's, in dropped tasks too: an outage is often why a task has no value."""
+        return self.n_lost.sum(axis=1).astype(int)
 
     @property
     def n_blank(self) -> Floats:
@@ -78,7 +84,7 @@ class TaskMeans:
         bounds = self.bounds_of(np.array([1.0, -1.0]))
         return Sample(self.mean[a] - self.mean[b], bounds, noise=noise, magnitude=self.magnitude)
 
-    @property
+    @cached_property
     def magnitude(self) -> float:
         return float(np.fmax.reduce(np.abs(self.mean), axis=None, initial=0.0))
 
@@ -119,12 +125,12 @@ def compare_pairs(means: TaskMeans, a: Ints, b: Ints, analysis: Analysis) -> dic
     n_dropped: Any = 0
     if not has.all() or means.metric.blank is not None:
         n_dropped = np.concatenate([means.n_dropped(np.array(batch)) for batch in batches])
-    lost = (means.n_lost @ has.T).astype(int)  # An arm's lost runs in the other's tasks.
+    lost = means.n_lost_in_all
     estimates = Estimates(*np.concatenate(parts, axis=1))
     return {
         **estimate_columns(estimates, analysis, n_tasks, n_dropped),
-        "n_lost_a": lost[a, b],
-        "n_lost_b": lost[b, a],
+        "n_lost_a": lost[a],
+        "n_lost_b": lost[b],
     }
 
 

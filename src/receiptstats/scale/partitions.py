@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from receiptstats.arrays import Ints
 from receiptstats.protocol import Protocol
 from receiptstats.runs.grouping import Grouping, group_rows
-from receiptstats.runs.labels import as_text
 from receiptstats.runs.predicates import log_runs
 from receiptstats.scale.merge import Part
-from receiptstats.tables import as_table
+from receiptstats.tables import as_table, as_text
 
 _HASH = "hash of the run"
 _POOLED = 4

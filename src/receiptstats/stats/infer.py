@@ -153,7 +153,13 @@ def _facts(table: pd.DataFrame) -> dict[str, Any]:
                 f"The table mixes comparisons: column {name!r} holds {some(labels)}. "
                 "Take one at a time."
             )
-    return facts | {name: int(np.nansum(numbers(table, name))) for name in _COUNTS if name in table}
+    facts |= {name: int(np.nansum(numbers(table, name))) for name in _COUNTS if name in table}
+    for arm in "ab":
+        if f"n_lost_{arm}" in facts and f"n_lost_dropped_{arm}" in table:
+            facts[f"n_lost_{arm}"] += int(
+                np.nan_to_num(numbers(table, f"n_lost_dropped_{arm}")).max()
+            )
+    return facts
 
 
 def _holds_no_name(metric: object) -> bool:

@@ -8,16 +8,17 @@ from receiptstats.tables.keys import (
     combine,
     encode,
     refuse_duplicates,
-    spelling_hint,
 )
 from receiptstats.tables.merge import merge_tasks
 from receiptstats.tables.results import result_table
+from receiptstats.tables.spelling import as_text, spelling_hint, task_stem
 
 __all__ = [
     "ONE_ARM",
     "Key",
     "arm_key",
     "as_table",
+    "as_text",
     "combine",
     "encode",
     "is_blank",
@@ -28,5 +29,6 @@ __all__ = [
     "require",
     "result_table",
     "spelling_hint",
+    "task_stem",
     "yes_no",
 ]

@@ -11,7 +11,7 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 
 KEY_COLUMNS = ("arm", "task", "run", "time", "sample", "cluster")
-_NUMBER_TYPES = (Real, Decimal, np.bool_)
+NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
 def as_table(table: pd.DataFrame, required: Iterable[str], what: str) -> pd.DataFrame:
@@ -21,6 +21,8 @@ def as_table(table: pd.DataFrame, required: Iterable[str], what: str) -> pd.Data
     """
     if not isinstance(table, pd.DataFrame):
         raise ReceiptsError(f"Expected a DataFrame of {what}, not a {type(table).__name__}.")
+    if table.columns.nlevels > 1:
+        raise ReceiptsError("The table's columns have several levels. Give each column one name.")
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise ReceiptsError(f"The table has two columns named {some(repeated)}. Drop one.")
@@ -68,7 +70,7 @@ def numbers(table: pd.DataFrame, name: str, expected: str = "numbers") -> Floats
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
         raise ReceiptsError(f"Column {name!r} must hold {expected}, one in each row.") from error
-    wrong = [at for at, value in enumerate(distinct) if not isinstance(value, _NUMBER_TYPES)]
+    wrong = [at for at, value in enumerate(distinct) if not isinstance(value, NUMBER_TYPES)]
     if wrong:
         raise _bad_values(table, name, np.flatnonzero(np.isin(codes, wrong)), expected)
     return np.array([*distinct, np.nan], dtype=np.float64)[codes]

@@ -1,7 +1,6 @@
 """Key columns as integer codes. Codes follow sorted labels, so row order never shows."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,28 +99,6 @@ def refuse_duplicates(
             f"Duplicate rows have the same {', '.join(names)}: {name_rows(table, repeats)}. "
             f"That usually means a retry or a bad join. {way_out}"
         )
-
-
-def spelling_hint(labels: Iterable[object], others: Iterable[object]) -> str:
-    """A sentence, with a space after it, if some tasks look like other spellings of `others`."""
-    by_stem = {task_stem(other): other for other in others}
-    pairs = [
-        f"{show(label)} and {show(by_stem[stem])}"
-        for label in labels
-        if (stem := task_stem(label)) in by_stem and by_stem[stem] != label
-    ]
-    if not pairs:
-        return ""
-    return (
-        f"Some tasks look like other spellings of each other: {'; '.join(pairs[:3])}. If they "
-        "are the same, merge them first with .receipts.merge_tasks() (--merge-tasks on the "
-        "command line). "
-    )
-
-
-def task_stem(label: object) -> str:
-    """A task's name without its folder-like prefix, letter case or choice of punctuation."""
-    return re.sub(r"[\W_]+", "-", str(label).rsplit("/", 1)[-1].casefold()).strip("-")
 
 
 def _compact(ids: Ints, size: int) -> tuple[Ints, int]:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from receiptstats.errors import ReceiptsError, show, some
 from receiptstats.tables.columns import as_table
-from receiptstats.tables.keys import Key, arm_key, encode, task_stem
+from receiptstats.tables.keys import Key, arm_key, encode
+from receiptstats.tables.spelling import task_prefix, task_stem
 
 
 def merge_tasks(
@@ -16,8 +17,8 @@ def merge_tasks(
 ) -> pd.DataFrame:
     """The table with each task under one name.
 
-    Without `mapping`, names that differ only in letter case, in punctuation or in a prefix that
-    ends in "/" take the spelling that most arms use. That is refused where one arm uses two of
+    Without `mapping`, names that differ only in letter case, in punctuation or in an added prefix
+    that ends in "/" take the spelling that most arms use. That is refused where one arm uses two of
     them, since they are then likely two tasks. `mapping` gives the new names instead, as a dict
     or a function.
     """
@@ -44,8 +45,14 @@ def _commonest_spellings(task: Key, arm: Key) -> list[Any]:
         spellings.setdefault(task_stem(label), []).append(code)
     names = list(labels)
     for codes in spellings.values():
-        if len(codes) == 1:
-            continue
+        prefixes = {task_prefix(labels[code]) for code in codes}
+        if len(codes) == 1 or (len(prefixes) == len(codes) and "" not in prefixes):
+            continue  # "airline/1" and "retail/1" are two tasks.
+        if len(prefixes - {""}) > 1:
+            raise ReceiptsError(
+                f"It is not clear which of {some(labels[code] for code in codes)} are the same "
+                "task. State the new names with merge_tasks({old: new})."
+            )
         uses = used[codes].sum(axis=0)
         if uses.max() > 1:
             raise ReceiptsError(

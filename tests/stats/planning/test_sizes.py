@@ -83,7 +83,8 @@ def test_the_curve_power_and_detectable_effect_agree_with_the_plan():
     found = plan(pilot, effect=0.1)
     n = found.n_required
     pd.testing.assert_frame_equal(
-        found.curve, power(pilot, effect=0.1, n_tasks=found.curve["n_tasks"])
+        found.curve[["n_tasks", "power", "half_width"]],
+        power(pilot, effect=0.1, n_tasks=found.curve["n_tasks"]),
     )
     below, at = power(pilot, effect=0.1, n_tasks=[n - 1, n])["power"]
     assert below < 0.8 <= at

@@ -7,9 +7,10 @@ from receiptstats.errors import ReceiptsError, counted, show, some
 from receiptstats.stats.analysis import Missing
 from receiptstats.stats.infer import infer, infer_table, read_together
 from receiptstats.stats.per_task import check_bounds
-from receiptstats.stats.planning.overlap import plain_tasks, respelt, reused
+from receiptstats.stats.planning.overlap import plain_tasks, reused
 from receiptstats.stats.planning.record import MIN_TASKS, Plan
 from receiptstats.tables import as_table, name_rows, numbers, result_table
+from receiptstats.tables.spelling import respelt
 
 
 def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.DataFrame:
@@ -96,7 +97,8 @@ def _refuse_pilot_tasks(table: pd.DataFrame, plan: Plan) -> None:
             f"The study reuses {counted(len(again), 'planning task')} from the pilot: "
             f"{some(again)}. A confirmation needs new tasks: leave out those in plan.pilot_tasks."
         )
-    if pairs := respelt(tasks, plan.pilot_tasks):
+    named = ([task for task in own if isinstance(task, str)] for own in (tasks, plan.pilot_tasks))
+    if pairs := respelt(*named):
         examples = "; ".join(f"{show(task)} and {show(other)}" for task, other in pairs[:3])
         raise ReceiptsError(
             f"Some tasks look like other spellings of planning tasks from the pilot: {examples}. "

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import TypeAlias, cast
 
-from receiptstats.tables.keys import task_stem
-
 Task: TypeAlias = str | int | float
 
 
@@ -29,25 +27,6 @@ def reused(study: Sequence[Task], pilot: Sequence[Task]) -> list[Task]:
         return [task for task in study if task in known]
     numbers = {_number(task) for task in pilot} - {None}
     return [task for task in study if _number(task) in numbers]
-
-
-def respelt(study: Sequence[Task], pilot: Sequence[Task]) -> list[tuple[Task, Task]]:
-    """Pairs of a study's and a pilot's task that differ only in case, punctuation or a prefix.
-
-    Two different prefixes, as in "airline/1" and "retail/1", make two different tasks.
-    """
-    known: dict[str, list[str]] = {}
-    for task in pilot:
-        if isinstance(task, str):
-            known.setdefault(task_stem(task), []).append(task)
-    known.pop("", None)
-    return [
-        (task, other)
-        for task in (study if known else ())
-        if isinstance(task, str)
-        for other in known.get(task_stem(task), ())
-        if len({name.rpartition("/")[0].casefold() for name in (task, other)} - {""}) < 2
-    ]
 
 
 def _number(task: Task) -> Decimal | None:

@@ -1,0 +1,43 @@
+"""How runs ended, as a table with one row per run states it."""
+
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from receiptstats.arrays import Bools
+from receiptstats.tables import yes_no
+
+
+def stated_flags(table: pd.DataFrame) -> dict[str, Bools]:
+    """Which runs are `missing`, a `timeout` or an `error`, by `status` or by those columns."""
+    flags = status_flags(table)
+    for name in ("missing", "timeout"):
+        if name in table:
+            flags[name] = flags.get(name, False) | yes_no(table, name)[0]
+    if "error" in table:
+        error = table["error"]
+        # A numeric `error` that is not yes/no is a measure of the user's own.
+        if error.dtype.kind not in "iuf" or error.dropna().isin([0, 1]).all():
+            flags["error"] = flags.get("error", False) | says_error(error)
+    return flags
+
+
+def status_flags(table: pd.DataFrame) -> dict[str, Bools]:
+    """The same from `status` alone, in any letter case. Any other word is a complete run."""
+    if "status" not in table:
+        return {}
+    codes, words = pd.factorize(table["status"])
+    said = np.array([*(str(word).strip().casefold() for word in words.tolist()), ""])
+    return {name: (said == name)[codes] for name in ("missing", "timeout", "error") if name in said}
+
+
+def says_error(column: pd.Series) -> Bools:
+    """Where a column holds a crash's text, or says yes."""
+    values = column.dropna().tolist()
+    says = np.zeros(len(column), dtype=bool)
+    says[column.notna().to_numpy()] = [
+        bool(value) if isinstance(value, Real | np.bool_) else bool(str(value).strip())
+        for value in values
+    ]
+    return says
