@@ -149,3 +149,30 @@ def test_an_unscored_arm_does_not_pass_for_a_failing_one(tmp_path):
     with pytest.raises(ReceiptsError, match=r"No run is scored in .*b\.jsonl"):
         read(tmp_path)
     assert "verified" not in read(tmp_path, score="none")
+
+
+@pytest.mark.parametrize("field", ["score", "is_correct", "verified"])
+def test_verdicts_in_words(tmp_path, field):
+    lines = [{"id": word, field: word, "messages": []} for word in ("PASS", "failed")]
+    assert read(write(tmp_path / "a.jsonl", lines))["verified"].tolist() == [True, False]
+
+
+def test_a_score_that_no_run_has_is_refused(tmp_path):
+    with pytest.raises(ReceiptsError, match="has a score 'foo'"):
+        read(write(tmp_path / "a.jsonl", [{"id": 1, "messages": []}]), score="foo")
+
+
+def test_a_field_of_the_run_is_carried_along(tmp_path):
+    lines = [
+        {"id": id, "score": id % 2, "category": category, "m": {"n": id}, "messages": [says("hi")]}
+        for id, category in enumerate("xyxx")
+    ]
+    path = write(tmp_path / "a.jsonl", lines)
+    events = read(path, columns={"category": "category", "size": "m.n"})
+    assert events["size"].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+    found = events.receipts.predicates(keep=["category"]).receipts.rates("verified", by="category")
+    assert found["estimate"].tolist() == pytest.approx([1 / 3, 1])
+    with pytest.raises(ReceiptsError, match="has 'genre'"):
+        read(path, columns={"category": "genre"})
+    with pytest.raises(ReceiptsError, match="not 'tool'"):
+        read(path, columns={"tool": "category"})

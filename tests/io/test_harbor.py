@@ -24,7 +24,7 @@ def test_every_declared_trial_is_in_the_denominator(tmp_path):
     ]
     runs = read(job(tmp_path / "j", *trials, declared=5))
     assert "time" not in runs
-    assert values(runs["verified"]) == [True, True, False, False, None]
+    assert values(runs["verified"]) == [True, True, None, None, None]
     assert values(runs["task"]) == ["a", "b", "c", "d", None]
     statuses = predicates(runs)["status"].value_counts()
     assert statuses.to_dict() == {"complete": 1, "timeout": 1, "error": 2, "missing": 1}

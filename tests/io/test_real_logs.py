@@ -76,11 +76,15 @@ def test_harbor_archive_and_folder_give_the_leaderboard(data, tmp_path):
 
 def test_the_trials_table_gives_the_published_counts(data):
     folder = data / "terminal_bench_2"
-    columns = {"arm": "submission", "run": ["job", "trial_name"], "error": "exception_type"}
+    columns = {"arm": "submission", "run": ["job", "trial_name"]}
     trials = rs.read(folder, "csv", columns)
     published = pd.read_csv(folder / "published.csv")
     expected = {row.submission: (row.n_passed, row.n_trials) for row in published.itertuples()}
     assert per_arm(rs.predicates(trials)) == expected
+    raw = pd.read_csv(folder / "trials.csv.gz")
+    assert trials["verified"].isna().sum() == raw["reward"].isna().sum()
+    assert trials["error"].count() == raw["exception_type"].count()
+    assert trials["timeout"].sum() == (raw["exception_type"] == "AgentTimeoutError").sum()
 
 
 def test_atif_continuations_are_joined_without_their_copied_steps(data):

@@ -140,6 +140,16 @@ def test_no_error_is_blank(tmp_path):
         ('task,text\na,"open\nb,swallowed\n', "Line 2 .* quote"),
         ("task,Task\na,b\n", "two columns named"),
         ("task,reward\na,0\nb,1\nTotal,1\n", "summary of the others"),
+        ("arm,task,reward\nA,t,1\nA,Total,1\n", "summary of the others"),
+        ("arm,task,reward\nA,t,1\nTotal,Total,1\n", "summary of the others"),
+        ("arm,task,reward\nA,t,1\nAverage,all,1\n", "summary of the others"),
+        ("arm,task,reward\nA,t,1\nA,TOTAL:,1\nB,t,1\n", "row 2 .* summary of the others"),
+        ("task,reward\nt,1\nSum,1\n", "summary of the others"),
+        ("task,reward,time\nt,1,12\nt,1,30\n", "--column seconds=time.*--column time=time"),
+        ("task,run,reward,time\nt,0,1,0\nt,1,1,30\n", "may hold durations"),
+        ("Task ID,reward\nt,1\n", "--column task=task_id"),
+        ("task,exception,error_type\nt,a,b\n", "--column error=exception"),
+        ("task,check_fail\nt,FAIL\n", "yes/no"),
         ("task,reward\n", "no rows"),
         ("", "no rows"),
     ],
@@ -180,7 +190,7 @@ def test_columns_are_mapped(tmp_path):
 
 def test_a_full_reward_is_verified(tmp_path):
     found = table(tmp_path, "task,acc\na,1\nb,0.5\nc,\n", score="acc")
-    assert found["verified"].tolist() == [True, False, False]
+    assert values(found["verified"]) == [True, False, None]
     assert "verified" not in table(tmp_path, "task,reward\na,1\nb,7\n")
     steps = table(tmp_path, "task,time,reward\na,0,\na,1,1\n")
     assert values(steps["verified"]) == [None, True]
@@ -215,3 +225,44 @@ def test_a_workbook_with_two_tables_needs_a_choice(tmp_path):
     with pytest.raises(ReceiptsError, match="sheets 'old', 'new'"):
         read(path)
     assert read(path, sheet="new")["task"].tolist() == ["7", "007"]
+
+
+def test_real_tasks_and_arms_may_have_a_summarys_name(tmp_path):
+    assert len(table(tmp_path, "arm,task,reward\nmean,sum,1\nmean,t,0\n")) == 2
+    assert len(table(tmp_path, "task,reward\nt,1\nTotal,1\n", columns={"task": "task"})) == 2
+
+
+def test_time_is_durations_or_steps_as_stated_or_shown(tmp_path):
+    text = "arm,task,reward,time\nA,t1,1,12\nA,t1,1,30\nA,t2,0,7\nA,t2,0,9\n"
+    assert len(rs.predicates(table(tmp_path, text, columns={"seconds": "time"}))) == 4
+    assert len(rs.predicates(table(tmp_path, text, columns={"time": "time"}))) == 2
+    for events in ("task,time,evidence\na,5,1\na,9,0\n", "task,time,x\na,2,u\na,1,v\n"):
+        assert len(rs.predicates(table(tmp_path, events))) == 1
+
+
+@pytest.mark.parametrize("name", ["verified", "reward", "correct"])
+def test_verdicts_in_words(tmp_path, name):
+    words = ["PASS", "FAIL", "passed", "failed", "Correct", "Incorrect", "success", "failure"]
+    written = pd.DataFrame({"task": "t", name: words, "outcome": words, "error": "failed"})
+    lines = write(tmp_path / "a.jsonl", written.to_dict("records"))
+    for found in (table(tmp_path, written.to_csv(index=False)), read(lines)):
+        assert found[name].tolist() == [True, False] * 4
+        assert found["outcome"].tolist() == words
+        assert set(found["error"]) == {"failed"}
+
+
+def test_the_verdict_is_derived_from_all_the_files(tmp_path):
+    write(tmp_path / "a.csv", "task,reward\n1,1\n2,0\n")
+    write(tmp_path / "b.csv", "task,reward\n1,\n")
+    assert values(read(tmp_path)["verified"]) == [True, False, None]
+    write(tmp_path / "b.csv", "task,reward\n1,-1\n")
+    assert list(read(tmp_path)) == ["arm", "task", "reward"]
+    write(tmp_path / "b.csv", "task,reward,verified\n1,-1,yes\n")
+    assert values(read(tmp_path)["verified"]) == [True, False, True]
+
+
+def test_a_column_of_exceptions_is_the_error(tmp_path):
+    text = "task,reward,exception_type\n1,1,\n2,,KeyError\n3,0,AgentTimeoutError\n"
+    status = rs.predicates(table(tmp_path, text))["status"]
+    assert status.tolist() == ["complete", "error", "timeout"]
+    assert "error" not in table(tmp_path, text, columns={"my_label": "exception_type"})

@@ -97,3 +97,10 @@ def test_files_of_one_model_are_one_arm_only_on_request(tmp_path):
 def test_an_absurd_declaration_is_refused(tmp_path):
     with pytest.raises(ReceiptsError, match="the limit is"):
         read(write(tmp_path / "a.json", header(10**12) | {"simulations": [simulation()]}))
+
+
+def test_tau2_has_one_score(tmp_path):
+    path = write(tmp_path / "a.json", header() | {"simulations": [simulation()]})
+    assert per_arm(read(path, score=["acc", "reward"])) == {"a": (1, 2)}
+    with pytest.raises(ReceiptsError, match="has no score 'foo'"):
+        read(path, score="foo")

@@ -31,6 +31,7 @@ class Part:
     columns: Columns
     source: Source
     named: bool
+    is_log: bool = False  # Its reader has already given it a verdict, if it can have one.
 
     @property
     def name(self) -> str:
@@ -41,7 +42,11 @@ class Part:
 
 
 def to_frame(parts: list[Part]) -> pd.DataFrame:
+    if any("verified" in part.columns for part in parts):
+        parts = [p if p.is_log else replace(p, columns=_with_verified(p.columns)) for p in parts]
     columns = parts[0].columns if len(parts) == 1 else _stack(_with_arms(parts))
+    if not any(part.is_log for part in parts):  # Only all the rewards together show their scale.
+        columns = _with_verified(columns)
     text = pd.api.types.pandas_dtype("str")  # Before pandas 3, text is held in objects.
     converted = {name: _to_pandas(name, column, text) for name, column in columns.items()}
     return pd.DataFrame(converted, copy=False)
@@ -58,12 +63,19 @@ def arrow_reader(data: bytes | memoryview) -> Any:
     return pa.BufferReader(copy)
 
 
-def verdicts(reward: Any, scored: Any) -> Any:
-    """Whether each reward is full, on the `scored` rows; None if rewards are not from 0 to 1."""
+def verdicts(reward: Any) -> Any:
+    """Whether each reward is full, blank where it is; None if rewards are not from 0 to 1."""
     values = reward.to_numpy(zero_copy_only=False).astype(float)
     if np.isnan(values).all() or (values < 0).any() or (values > 2 - _FULL_REWARD).any():
         return None
-    return pa.array(values >= _FULL_REWARD, mask=~scored)
+    return pa.array(values >= _FULL_REWARD, mask=np.isnan(values))
+
+
+def _with_verified(columns: Columns) -> Columns:
+    if "verified" in columns or "reward" not in columns:
+        return columns
+    verified = verdicts(columns["reward"].cast(pa.float64(), safe=False))
+    return columns if verified is None else columns | {"verified": verified}
 
 
 def _to_pandas(name: str, column: Any, text: Any) -> Any:

@@ -16,9 +16,12 @@ from receiptstats.io.document import Document, too_deep
 from receiptstats.io.frame import Part, to_frame
 from receiptstats.io.logs.events import log_table
 from receiptstats.io.logs.scores import flat
+from receiptstats.io.lookalikes import Seen, Shape, refuse_lookalikes, shape_of, shapes_in
 from receiptstats.io.progress import bar
 from receiptstats.io.request import FORMATS, LOG_FORMATS, Request, column_option, option
 from receiptstats.io.sources import Source
+from receiptstats.io.tabular.checks import refuse_misnamed_task
+from receiptstats.io.tabular.names import plain
 from receiptstats.io.tabular.table import read_table
 from receiptstats.io.walk import FORMAT_OF_SUFFIX, JSON_SUFFIXES, find
 
@@ -48,6 +51,8 @@ def gather(
     pieces: dict[str, list[Any]] = defaultdict(list)
     tables: list[Part] = []
     logs: list[Source] = []
+    read: list[Seen] = []
+    skipped: list[Seen] = []
     with ExitStack() as stack:
         sources = find(paths, _codec(encoding), stack)
         update = stack.enter_context(bar(len(sources), progress))
@@ -55,35 +60,61 @@ def gather(
             source.report = lambda share, done=done: update(done + share)  # type: ignore[misc]
             source.report(0)
             format, document = _recognise(source, request)
+            table, header = None, list[str]()
             if format in LOG_FORMATS:
                 pieces[format].append(_parse(source, format, document, request))
                 logs.append(source)
-            elif format and (table := read_table(source, format, document, request)):
-                tables.append(table)
+            elif format:
+                table, header = read_table(source, format, document, request)
+                tables += [table] if table else []
+            if table or format in LOG_FORMATS:
+                # A Harbor job declares its trials, and its other files share their fields.
+                if format != "harbor" and (document or table):
+                    read.append((source, shape_of(document) if document else Shape(tuple(header))))
+            elif document:
+                skipped += shapes_in(document)
+            elif format:
+                skipped.append((source, Shape(tuple(header))))
             del document  # One file's JSON at a time.
         arms = [arm for name in pieces for arm in _reader(name).join(pieces[name], request)]
+    refuse_lookalikes(skipped, read)
     if not arms and not tables:
-        raise ReceiptsError(
-            f"Found no {request.format or 'log or table'} in {some(map(str, paths))}. The formats "
-            f"are {', '.join(FORMATS)}. In a folder, a table counts only if it has a task "
-            f"column: name yours with {column_option('task', 'NAME')}."
-        )
+        _refuse_nothing(paths, skipped, request)
     if arms and (strays := [table.name for table in tables if not table.named]):
         raise ReceiptsError(
             f"Found both logs, such as {logs[0]}, and tables of tasks: {some(strays)}. Name the "
             f"files to read, or keep to one kind with {option('format', next(iter(pieces)))}."
         )
-    unused = request.columns.keys() - {"arm", "task", "run"}
-    if unused and not tables and "chat" not in pieces:
-        raise ReceiptsError(
-            f"Of {next(iter(pieces))} logs, columns can set only arm, task and run, not "
-            f"{some(sorted(unused))}. To choose the score, use {option('score', 'NAME')}."
-        )
+    _refuse_unused(list(pieces), tables, request)
     return to_frame(([log_table(arms, request)] if arms else []) + tables)
 
 
+def _refuse_nothing(paths: list[Any], skipped: list[Seen], request: Request) -> None:
+    for source, shape in skipped:
+        if not shape.is_object and "task" not in request.columns:
+            refuse_misnamed_task(source, [plain(name) for name in shape.fields])
+    raise ReceiptsError(
+        f"Found no {request.format or 'log or table'} in {some(map(str, paths))}. The formats "
+        f"are {', '.join(FORMATS)}. In a folder, a table counts only if it has a task "
+        f"column: name yours with {column_option('task', 'NAME')}."
+    )
+
+
+def _refuse_unused(formats: list[str], tables: list[Part], request: Request) -> None:
+    """An argument that no file took is a mistake."""
+    unused = request.columns.keys() - {"arm", "task", "run"}
+    if unused and not tables and "chat" not in formats:
+        raise ReceiptsError(
+            f"Of {formats[0]} logs, columns can set only arm, task and run, not "
+            f"{some(sorted(unused))}. To choose the score, use {option('score', 'NAME')}."
+        )
+    kinds = {request.format, *(FORMAT_OF_SUFFIX.get(table.source.suffix) for table in tables)}
+    if request.sheet and "xlsx" not in kinds:
+        raise ReceiptsError(f"sheet={request.sheet!r} is for workbooks, and none was read.")
+
+
 def _recognise(source: Source, request: Request) -> tuple[str | None, Document | None]:
-    """The file's format, or None to skip it; and its JSON, if it is JSON."""
+    """The file's format, or None to skip it; and its JSON, if it is JSON that may hold runs."""
     asked = request.format
     format = FORMAT_OF_SUFFIX.get(source.suffix)
     if source.named and asked:
@@ -110,7 +141,10 @@ def _recognise(source: Source, request: Request) -> tuple[str | None, Document |
         )
     if format == "chat" and asked == "jsonl":
         format = asked
-    return (format if asked in (None, format) else None), document
+    if asked in (None, format):
+        return format, document
+    # A log in another format is left out on purpose; other JSON may be a broken log in this one.
+    return None, None if format in LOG_FORMATS else document
 
 
 def _is_chat(document: Document, request: Request, format: str | None) -> bool:

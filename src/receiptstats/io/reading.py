@@ -29,7 +29,8 @@ def read(
 
     Args:
         path: A file, a folder, a tar or zip archive, or a list of them. Files may be compressed
-            (.gz, .bz2, .xz, .zst). What a folder holds besides logs and tables is skipped.
+            (.gz, .bz2, .xz, .zst). What a folder holds besides logs and tables is skipped,
+            unless it resembles them.
         format: "tau-bench", "tau2", "harbor", "inspect", "lm-eval", "chat", "csv", "tsv",
             "parquet", "jsonl" or "xlsx"; recognised if left out. Of a folder, only the files in
             this format are read.
@@ -52,6 +53,8 @@ def read(
     check_choice("decimal", decimal, (None, ".", ","))
     scores = () if score is None else names(score, "score")
     request = Request(format, column_names(columns), scores, decimal, sheet)
+    if scores and "reward" in request.columns:
+        raise ReceiptsError("score and columns both say which is the reward. Leave one out.")
     return gather(_paths(path), request, encoding, progress)
 
 

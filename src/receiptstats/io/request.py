@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from receiptstats.errors import ReceiptsError, show
+from receiptstats.errors import ReceiptsError, did_you_mean, show
+from receiptstats.io.tabular.names import KNOWN, plain
 
 LOG_FORMATS = ("tau-bench", "tau2", "harbor", "inspect", "lm-eval", "chat")
 TABLE_FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
@@ -12,6 +13,7 @@ FORMATS = (*LOG_FORMATS, *TABLE_FORMATS)
 # Joins the parts of a key. Not "/", since `merge_tasks` ignores what stands before one.
 JOINER = ":"
 NO_SCORE = "none"
+_OURS = KNOWN | {"outcome", "messages"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,17 @@ def column_names(columns: Mapping[str, str | Sequence[str]] | None) -> dict[str,
             f"columns takes a mapping from our names to the file's, such as "
             f"{{'arm': 'model'}}, not {show(columns)}."
         )
-    return {str(ours): names(theirs, f"columns[{ours!r}]") for ours, theirs in columns.items()}
+    checked = {str(ours): names(theirs, f"columns[{ours!r}]") for ours, theirs in columns.items()}
+    for ours in checked.keys() - _OURS:
+        # A field that keeps its name is no slip of the hand, unless it is ours in another case.
+        is_kept = checked[ours] == (ours,) and plain(ours) not in _OURS
+        alike = sorted(name for name in _OURS if abs(len(name) - len(ours.strip())) <= 2)
+        if not is_kept and (hint := did_you_mean(ours, alike)):
+            raise ReceiptsError(
+                f"columns sets {ours!r}, which is nearly one of our names.{hint} For a column of "
+                f"your own, choose a name that is further from it, such as {'my_' + ours!r}."
+            )
+    return checked
 
 
 def option(name: str, value: str) -> str:

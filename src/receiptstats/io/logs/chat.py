@@ -9,22 +9,17 @@ import msgspec
 from receiptstats.errors import ReceiptsError, show, some
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run
-from receiptstats.io.logs.scores import flat, rewards
+from receiptstats.io.logs.scores import flat, number, rewards
 from receiptstats.io.logs.steps import Message, to_steps
 from receiptstats.io.request import JOINER, Request, column_option
 from receiptstats.io.sources import Source
+from receiptstats.io.tabular.names import KNOWN, SCORES, TASK_FIELDS
 
 # Our names, and the fields that give them: the first that a line has.
-_KEYS = {
-    "task": (
-        *("task_id", "instance_id", "problem_id", "question_id", "task"),
-        *("sample_id", "example_id", "env_index", "id"),
-    ),
-    "run": ("run", "trial", "epoch", "repeat", "attempt"),
-}
-_SCORES = ("reward", "score", "scores", "success", "correct", "passed", "resolved")
+_KEYS = {"task": TASK_FIELDS, "run": ("run", "trial", "epoch", "repeat", "attempt")}
 _FACTS = ("timeout", "error", "cost", "tokens", "seconds", "stop_reason")
 _MAPPABLE = ("arm", "task", "run", "messages", "reward", "verified", *_FACTS)
+_RESERVED = KNOWN - {*_MAPPABLE, "strategy"}
 
 
 class _Facts(msgspec.Struct, gc=False):
@@ -48,12 +43,16 @@ class _Line:
 
 
 def parse(source: Source, document: Document, request: Request) -> list[Arm]:
-    for ours in request.columns.keys() - _MAPPABLE:
-        raise ReceiptsError(
-            f"Of a conversation, columns can set {some(_MAPPABLE, limit=12)}; not {ours!r}."
-        )
+    for ours, theirs in request.columns.items():
+        if ours in _RESERVED:
+            raise ReceiptsError(
+                f"Of a conversation, columns can set {some(_MAPPABLE, limit=12)} and names of "
+                f"your own; not {ours!r}."
+            )
+        if len(theirs) > 1 and ours not in ("arm", *_KEYS):
+            raise ReceiptsError(f"Only a key can be made of several fields, and {ours!r} is none.")
     lines = [_line(source, n, record, request) for n, record in document.records(dict[str, Any])]
-    for ours in request.columns.keys() & {"reward", "verified", *_FACTS}:
+    for ours in request.columns.keys() - {"arm", *_KEYS, "messages"}:
         name = request.columns[ours][0]
         if lines and not any(name in line.fields for line in lines):
             raise ReceiptsError(f"No line of {source} has {show(name)} to take its {ours} from.")
@@ -90,26 +89,30 @@ def join(files: list[list[Arm]], request: Request) -> list[Arm]:
     return [arm for arms in files for arm in arms]
 
 
-def _line(source: Source, number: int, record: dict[str, Any], request: Request) -> _Line:
+def _line(source: Source, line: int, record: dict[str, Any], request: Request) -> _Line:
     record = flat(record) | record  # so that metadata.task can be named
+    fields = _fields(source, line, record, request)
     mapped = {
-        ours: record.get(theirs[0])
+        ours: record.get(theirs[0], fields.get(theirs[0]))
         for ours, theirs in request.columns.items()
         if ours not in ("arm", *_KEYS)
     }
+    stated = record | mapped
+    if isinstance(word := stated.get("verified"), str) and number(word) in (0, 1):
+        stated["verified"] = number(word) == 1
     try:
-        facts = msgspec.convert(record | mapped, _Facts, strict=False)
+        facts = msgspec.convert(stated, _Facts, strict=False)
     except msgspec.ValidationError as error:
-        raise ReceiptsError(f"Line {number} of {source} is no conversation: {error}.") from error
-    fields = _fields(source, number, record, request)
-    scores = flat({name: record[name] for name in (*_SCORES, *request.scores) if name in record})
+        raise ReceiptsError(f"Line {line} of {source} is no conversation: {error}.") from error
+    scores = flat({name: record[name] for name in (*SCORES, *request.scores) if name in record})
     if "reward" in mapped or "verified" in mapped:
         scores = {"reward": mapped.get("reward", record.get("reward"))}
     if all(value is None for value in scores.values()) and facts.verified is not None:
         scores = {"verified": facts.verified}
     task, index = (_key(ours, fields, request, source) for ours in _KEYS)
     run = _run(source, task, index, facts)
-    return _Line(number, run, facts.messages or [], scores, fields)
+    run.carried = {ours: value for ours, value in mapped.items() if ours not in _MAPPABLE}
+    return _Line(line, run, facts.messages or [], scores, fields)
 
 
 def _fields(

@@ -13,6 +13,7 @@ from receiptstats.io.frame import TEXT, Columns, Part, verdicts
 from receiptstats.io.logs.model import Arm, Run
 from receiptstats.io.logs.steps import Step
 from receiptstats.io.request import JOINER, NO_SCORE, Request, column_option, option
+from receiptstats.io.tabular.typed import to_array
 
 _FACTS = {
     "timeout": pa.bool_(),
@@ -43,11 +44,18 @@ def log_table(arms: list[Arm], request: Request) -> Part:
     if request.scores == (NO_SCORE,):
         for run in runs:
             run.reward = run.verified = None
+    elif request.scores and all(run.reward is None for run in runs):
+        raise ReceiptsError(
+            f"No run in {some(str(arm.source) for arm in arms)} has a score "
+            f"{some(request.scores)}. Check its name, or leave score out."
+        )
     _refuse_unscored(arms)
     keys, facts = _key_columns(_keys(arms, request)), _facts(arms, runs)
+    for name in dict.fromkeys(name for run in runs for name in run.carried or ()):
+        keys[name] = to_array([(run.carried or {}).get(name) for run in runs])
     has_steps = any(run.steps is not None for run in runs)
     columns = _events(keys, facts, runs) if has_steps else keys | facts
-    return Part(columns, arms[0].source, named=True)
+    return Part(columns, arms[0].source, named=True, is_log=True)
 
 
 def _keys(arms: list[Arm], request: Request) -> list[_Key]:
@@ -154,18 +162,18 @@ def _facts(arms: list[Arm], runs: list[Run]) -> Columns:
         if column.null_count < len(runs):
             facts[name] = column
     missing = np.array([run.missing for run in runs])
-    if "reward" in facts and (verified := _verified(arms, runs, missing)) is not None:
+    if "reward" in facts and (verified := _verified(arms, runs)) is not None:
         facts = {"verified": verified} | facts
     if missing.any():
         facts["missing"] = pa.array(missing)
     return facts
 
 
-def _verified(arms: list[Arm], runs: list[Run], missing: Any) -> Any:
+def _verified(arms: list[Arm], runs: list[Run]) -> Any:
     if not all(arm.higher_is_better for arm in arms):
         return None
     rewards = [run.reward if run.verified is None else float(run.verified) for run in runs]
-    return verdicts(pa.array(rewards, pa.float64()), ~missing)
+    return verdicts(pa.array(rewards, pa.float64()))
 
 
 def _events(keys: Columns, facts: Columns, runs: list[Run]) -> Columns:

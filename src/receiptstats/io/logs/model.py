@@ -25,6 +25,7 @@ class Run:
     stop_reason: str | None = None
     missing: bool = False
     labels: Mapping[str, str | None] | None = None  # more fields that `columns` can name
+    carried: Mapping[str, object] | None = None  # the user's own columns
 
 
 @dataclass(slots=True)

@@ -6,10 +6,11 @@ from typing import Any
 
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.io.request import NO_SCORE, Request, option
+from receiptstats.io.tabular.names import VERDICT_WORDS
 
 # Inspect's grades (correct, partly correct, incorrect, no answer), and its other words.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0} | VERDICT_WORDS
 
 
 def choose(

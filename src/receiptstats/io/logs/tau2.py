@@ -10,6 +10,7 @@ import msgspec
 from receiptstats.errors import ReceiptsError
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run, never_finished, total
+from receiptstats.io.logs.scores import choose
 from receiptstats.io.logs.steps import Message, to_steps
 from receiptstats.io.request import Request
 from receiptstats.io.sources import Source, path_names
@@ -75,6 +76,7 @@ class _File:
 
 
 def parse(source: Source, document: Document, request: Request) -> _File:
+    choose(source, ["reward"], request)
     if "task_id" in document.keys:
         return _File(source, [_run(source, run) for _, run in document.records(_Simulation)], None)
     results = document.whole(_Results)

@@ -8,6 +8,7 @@ import msgspec
 
 from receiptstats.io.document import Document
 from receiptstats.io.logs.model import Arm, Run
+from receiptstats.io.logs.scores import choose
 from receiptstats.io.logs.steps import Call, Message, to_steps, words
 from receiptstats.io.request import Request
 from receiptstats.io.sources import Source
@@ -34,6 +35,7 @@ class _Result(msgspec.Struct):
 
 
 def parse(source: Source, document: Document, request: Request) -> Arm:
+    choose(source, ["reward"], request)
     results = [result for _, result in document.records(_Result)]
     # The file does not name its domain, but the policy that opens each conversation does.
     policy = next((words(result.traj[0].content) for result in results if result.traj), "")

@@ -20,6 +20,24 @@ NUMBERS = frozenset(
 )
 KNOWN = frozenset({*KEYS, *TEXTS, *YES_NO, *NUMBERS})
 
+# What harnesses call the task, a run's score and its crash.
+TASK_FIELDS = (
+    *("task_id", "instance_id", "problem_id", "question_id", "task"),
+    *("sample_id", "example_id", "env_index", "id"),
+)
+TASK_LIKE = ("task_name", *TASK_FIELDS)
+SCORES = (
+    *("reward", "score", "scores", "success", "correct", "passed", "resolved", "solved", "pass"),
+    *("is_success", "is_correct", "is_resolved", "acc", "accuracy"),
+)
+EXCEPTIONS = ("exception", "exception_type", "error_type", "error_message")
+
+# Only where yes is the good result: "failed" under `error` or `check_fail` is not a no.
+VERDICTS = frozenset({"verified", "ok", "check_pass", *SCORES})
+VERDICT_WORDS = dict.fromkeys(("pass", "passed", "correct", "success"), True) | dict.fromkeys(
+    ("fail", "failed", "incorrect", "failure"), False
+)
+
 
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:

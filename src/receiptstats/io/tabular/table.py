@@ -4,37 +4,34 @@ from collections import Counter
 from functools import reduce
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.io.document import Document
-from receiptstats.io.frame import AGENT_TIMEOUT, TEXT, Columns, Part, verdicts
+from receiptstats.io.frame import AGENT_TIMEOUT, TEXT, Columns, Part
 from receiptstats.io.request import JOINER, NO_SCORE, Request, column_option
 from receiptstats.io.sources import Source
-from receiptstats.io.tabular import typed
+from receiptstats.io.tabular import checks, typed
 from receiptstats.io.tabular.delimited import Delimited
 from receiptstats.io.tabular.header import expected_names
-from receiptstats.io.tabular.names import KEYS, KNOWN, NUMBERS, plain
+from receiptstats.io.tabular.names import EXCEPTIONS, KEYS, KNOWN, NUMBERS, plain
 from receiptstats.io.tabular.values import Origin, key, takes_points, with_types
-
-_TOTALS = ("total", "totals", "grand total", "average", "mean", "overall")
 
 
 def read_table(
     source: Source, format: str, document: Document | None, request: Request
-) -> Part | None:
-    """The file's rows; None if it was found in a folder and is no table of tasks."""
+) -> tuple[Part | None, list[str]]:
+    """The file's rows, or None if it is in a folder and no table of tasks; and its header."""
     origin = Origin(source, is_typed=format != "xlsx", decimal=request.decimal)
     if document is not None:
         if not _is_wanted(source, list(document.keys), request):
-            return None
+            return None, []
         header, arrays = typed.records(document)
     elif format in ("csv", "tsv"):
         file = Delimited(source, expected_names(request))
         if not _is_wanted(source, file.header, request):
-            return None
+            return None, file.header
         origin = Origin(source, delimiter=file.delimiter, decimal=request.decimal)
         mapped = {plain(name) for names in request.columns.values() for name in names}
         header, arrays = file.header, file.columns(mapped if takes_points(origin) else None)
@@ -45,14 +42,16 @@ def read_table(
             typed.parquet(source) if is_parquet else typed.workbook(source, expected, request.sheet)
         )
         if not _is_wanted(source, header, request):
-            return None
+            return None, header
     columns = _named(source, header, _without_padding(header, arrays))
     if not columns or not len(next(iter(columns.values()))):
         raise ReceiptsError(f"{source} has no rows. Check the program or the filter that wrote it.")
     columns, parts = _mapped(columns, source, origin, request)
-    _refuse_totals(source, columns)
-    columns = _derived(with_types(columns, origin, keep_text=parts))
-    return Part(columns, source, source.named)
+    checks.refuse_misnamed_task(source, columns)
+    columns = with_types(_with_error(source, columns), origin, keep_text=parts)
+    checks.refuse_totals(source, columns, request)
+    checks.refuse_durations(source, columns, request)
+    return Part(_with_timeout(columns), source, source.named), header
 
 
 def _is_wanted(source: Source, header: list[str], request: Request) -> bool:
@@ -154,27 +153,18 @@ def _joined(ours: str, names: list[str], arrays: list[Any], origin: Origin) -> A
     return pc.binary_join_element_wise(*texts, pa.scalar(JOINER, TEXT))
 
 
-def _refuse_totals(source: Source, columns: Columns) -> None:
-    """A spreadsheet's last row is often a sum, which would pass for one more task."""
-    last = {name: columns[name][-1].as_py() for name in ("arm", "task") if name in columns}
-    for name, label in last.items():
-        is_alone = len(last) == 1 or not all(last.values())
-        if is_alone and str(label).strip(" :").lower() in _TOTALS:
-            raise ReceiptsError(
-                f"The last row of {source} has {show(label)} as its {name}, so it looks like a "
-                "summary of the others. Remove it or, if it is data, move it up."
-            )
+def _with_error(source: Source, columns: Columns) -> Columns:
+    """Crashes under another name would otherwise count as runs that completed."""
+    found = [] if "error" in columns else [name for name in EXCEPTIONS if name in columns]
+    if len(found) > 1:
+        raise ReceiptsError(
+            f"{source} has no column 'error', and {some(found)} may each say which runs crashed. "
+            f"Choose one, such as {column_option('error', found[0])}."
+        )
+    return columns | {"error": columns[found[0]]} if found else columns
 
 
-def _derived(columns: Columns) -> Columns:
-    """With the facts that a log would have given."""
-    if "reward" in columns and "verified" not in columns:
-        reward = columns["reward"].cast(pa.float64())
-        # Among steps, a blank is a row that does not carry the run's facts.
-        scored = pc.is_valid(reward) if "time" in columns else pa.repeat(True, len(reward))
-        verified = verdicts(reward, np.asarray(scored))
-        if verified is not None:
-            columns["verified"] = verified
+def _with_timeout(columns: Columns) -> Columns:
     if "error" in columns and "timeout" not in columns:
         timeout = pc.equal(columns["error"], pa.scalar(AGENT_TIMEOUT, TEXT))
         if pc.any(timeout).as_py():

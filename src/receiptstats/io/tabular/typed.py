@@ -35,7 +35,7 @@ def records(document: Document) -> Raw:
     """JSON objects as rows. The fields of an inner object are columns such as `usage.tokens`."""
     rows = [record for _, record in document.records(dict[str, Any])]
     columns = _fields(rows, "")
-    return list(columns), [_array(values) for values in columns.values()]
+    return list(columns), [to_array(values) for values in columns.values()]
 
 
 def workbook(source: Source, expected: frozenset[str], sheet: str | None) -> Raw:
@@ -54,7 +54,7 @@ def workbook(source: Source, expected: frozenset[str], sheet: str | None) -> Raw
     if not likely:
         return [], []
     _, header, rows = tables[likely[0]]
-    return header, [_array([_cell(row[at]) for row in rows]) for at in range(len(header))]
+    return header, [to_array([_cell(row[at]) for row in rows]) for at in range(len(header))]
 
 
 def _sheets(source: Source, sheet: str | None) -> dict[str, list[list[Any]]]:
@@ -99,7 +99,7 @@ def _cell(value: Any) -> Any:
     return None if value == "" else value
 
 
-def _array(values: list[Any]) -> Any:
+def to_array(values: list[Any]) -> Any:
     """Values of one type as that type, and mixed ones as text."""
     types = frozenset(map(type, values)) - {type(None)}
     try:

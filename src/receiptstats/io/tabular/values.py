@@ -12,7 +12,15 @@ import pyarrow.compute as pc
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.io.frame import TEXT, Columns
 from receiptstats.io.request import column_option
-from receiptstats.io.tabular.names import COUNTERS, KEYS, NUMBERS, TEXTS, YES_NO
+from receiptstats.io.tabular.names import (
+    COUNTERS,
+    KEYS,
+    NUMBERS,
+    TEXTS,
+    VERDICT_WORDS,
+    VERDICTS,
+    YES_NO,
+)
 from receiptstats.io.tabular.numerals import BLANKS, decimal_mark, is_numeral, to_number
 
 # Excel writes TRUE and FALSE in its user's language.
@@ -24,6 +32,7 @@ _FLAGS = (
     | dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "y", "t"), True)
     | dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "n", "f"), False)
 )
+_CONVERTED = NUMBERS | VERDICTS  # even where the file says that they are text
 _PROBE = 20  # values that show whether a long column is worth trying as numbers
 
 
@@ -46,7 +55,7 @@ def with_types(columns: Columns, origin: Origin, keep_text: set[str]) -> Columns
             typed[name] = _errors(as_text(name, column, origin))
         elif name in YES_NO:
             typed[name] = _yes_no(name, column, origin)
-        elif column.type != TEXT or name in TEXTS or (origin.is_typed and name not in NUMBERS):
+        elif column.type != TEXT or name in TEXTS or (origin.is_typed and name not in _CONVERTED):
             typed[name] = column
         else:
             typed[name] = _plain_numbers(name, column) if takes_points(origin) else None
@@ -139,7 +148,8 @@ def _plain_numbers(name: str, column: Any) -> Any:
 def _spelled_out(name: str, column: Any, origin: Origin) -> tuple[Any, list[str]]:
     """A column that is not plain numbers; and its distinct values, if they are numerals."""
     head = _distinct(column.slice(0, _PROBE))
-    if name not in NUMBERS and not all(_fold(v) in _WORDS or is_numeral(v) for v in head):
+    spelled = _with_verdicts(name, _WORDS)
+    if name not in NUMBERS and not all(_fold(v) in spelled or is_numeral(v) for v in head):
         return column, []
     distinct = _distinct(column)
     words = {_fold(value) for value in distinct}
@@ -151,7 +161,7 @@ def _spelled_out(name: str, column: Any, origin: Origin) -> tuple[Any, list[str]
     if not distinct:
         is_text = has_blank_words and name not in NUMBERS
         return column if is_text else pa.nulls(len(column), pa.float64()), []
-    if words <= _FLAGS.keys() and not words.isdisjoint(_WORDS):
+    if words <= {*_FLAGS, *spelled} and not words.isdisjoint(spelled):
         return _yes_no(name, column, origin), []
     wrong = next((value for value in distinct if not is_numeral(value)), None)
     if wrong is None:
@@ -187,11 +197,20 @@ def _yes_no(name: str, column: Any, origin: Origin) -> Any:
     if pa.types.is_boolean(column.type):
         return column
     column = as_text(name, column, origin)
-    distinct = _distinct(column)
+    distinct, flags = _distinct(column), _with_verdicts(name, _FLAGS)
     for value in distinct:
-        if _fold(value) not in _FLAGS:
+        if _fold(value) not in flags:
             raise _bad_value(name, column, value, "yes/no values (TRUE, yes or 1)", origin)
-    return _look_up(column, {value: _FLAGS[_fold(value)] for value in distinct}, pa.bool_())
+    return _look_up(column, {value: flags[_fold(value)] for value in distinct}, pa.bool_())
+
+
+def _with_verdicts(name: str, words: dict[str, bool]) -> dict[str, bool]:
+    return words | VERDICT_WORDS if name in VERDICTS else words
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a yes/no, as no header is."""
+    return _fold(cell) in _WORDS or cell.upper() in ("PASS", "FAIL") or is_numeral(cell)
 
 
 def _errors(column: Any) -> Any:
