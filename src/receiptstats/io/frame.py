@@ -12,6 +12,7 @@ from receiptstats.io.arms import distinct_names
 from receiptstats.io.request import column_option
 from receiptstats.io.sources import Source
 from receiptstats.io.tabular.names import KEYS, YES_NO
+from receiptstats.tables import result_table
 
 TEXT = pa.large_string()
 AGENT_TIMEOUT = "AgentTimeoutError"  # Harbor's word for an agent that ran out of time
@@ -48,8 +49,7 @@ def to_frame(parts: list[Part]) -> pd.DataFrame:
     if not any(part.is_log for part in parts):  # Only all the rewards together show their scale.
         columns = _with_verified(columns)
     text = pd.api.types.pandas_dtype("str")  # Before pandas 3, text is held in objects.
-    converted = {name: _to_pandas(name, column, text) for name, column in columns.items()}
-    return pd.DataFrame(converted, copy=False)
+    return result_table({name: _to_pandas(name, column, text) for name, column in columns.items()})
 
 
 def arrow_reader(data: bytes | memoryview) -> Any:
