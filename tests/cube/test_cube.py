@@ -198,7 +198,7 @@ def test_arrays_over_task_and_repeat_with_nan_for_padding():
 
 def test_scores_by_arm_and_task():
     scores = xr.Dataset({"score": (("arm", "task"), [[0.2, 0.4, np.nan]])}, {"task": [1, 2, 3]})
-    rate = scores.receipts.rates("score").iloc[0]
+    rate = scores.receipts.rates("score", missing="drop").iloc[0]
     assert (rate.estimate, rate.n_runs) == (pytest.approx(0.3), 2)
 
 

@@ -37,11 +37,11 @@ def test_each_time_is_rates_on_the_runs_states(seed, monkeypatch):
         own = runs[runs.arm == arm].reset_index(drop=True)
         states = [
             state_at(
-                [row for row in rows if (row["arm"], row["task"], row["run"]) == tuple(key)],
+                [row for row in rows if [row["arm"], row["task"], str(row["run"])] == list(key)],
                 time,
                 protocol.for_arm(arm).saturation,
             )
-            for key in own[["arm", "task", "run"]].astype(object).fillna(-1).to_numpy()
+            for key in own[["arm", "task", "run"]].astype(str).to_numpy()
         ]
         expected = own.join(pd.DataFrame(states)).receipts.rates(ours.metric, missing="drop")
         pd.testing.assert_frame_equal(ours[columns].reset_index(drop=True), expected[columns])

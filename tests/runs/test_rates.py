@@ -157,7 +157,7 @@ def test_the_simulated_study_has_its_stated_rates():
 def test_an_arm_with_only_missing_runs_has_rates_under_any_dtype():
     events = pd.DataFrame({"arm": "a", "task": [1, 2], "time": 0, "evidence": False})
     runs = rs.predicates(events, rs.Protocol(repeats=1, arms={"b": {}}))
-    assert runs.convert_dtypes().receipts.rates().estimate.tolist() == [1, 0]
+    assert runs.astype({"premature": "boolean"}).receipts.rates().estimate.tolist() == [1, 0]
 
 
 def test_every_result_can_be_edited_without_touching_the_runs_or_later_results():

@@ -170,3 +170,14 @@ sys.exit(1)
 )
 def test_imports(program):
     subprocess.run([sys.executable, "-W", "error", "-c", f"import sys\n{program}"], check=True)
+
+
+def test_booleans_that_dask_turned_into_text():
+    events = pd.DataFrame({"task": list("sstt"), "time": [0, 1, 0, 1]})
+    events = events.assign(verified=[None, True, None, True], error=[None, False, None, True])
+    runs = dd.from_pandas(events, npartitions=2).receipts.predicates().compute()
+    assert runs.admitted.tolist() == [True, False]
+    with pytest.raises(rs.ReceiptsError, match="'maybe'"):
+        dd.from_pandas(
+            events.assign(verified="maybe"), npartitions=2
+        ).receipts.predicates().compute()

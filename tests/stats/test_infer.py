@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import receiptstats as rs
 from receiptstats import ReceiptsError
 from receiptstats.stats.infer import infer
 
@@ -157,3 +158,15 @@ def test_huge_values_have_a_finite_mean():
 def test_refusals(given, options, message):
     with pytest.raises(ReceiptsError, match=message):
         infer(given, **options)
+
+
+@pytest.mark.parametrize("dtype", [bool, int, "Int64", object])
+def test_a_yes_no_column_is_a_rate_in_any_dtype(dtype):
+    table = pd.DataFrame({"task": range(30), "ok": pd.Series([False] * 30).astype(dtype)})
+    assert rs.infer(table, "ok").high[0] == pytest.approx(1 - 0.025 ** (1 / 30))
+
+
+def test_masses_are_not_averaged_without_their_zeros():
+    masses = rs.datasets.simulated_outputs("narrowing").receipts.masses()
+    with pytest.raises(rs.ReceiptsError, match="leave out the zeros"):
+        masses.query("cluster == 'c7'").receipts.infer("mass")

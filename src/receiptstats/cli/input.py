@@ -67,5 +67,8 @@ def scored(runs: pd.DataFrame, metric: str | None) -> str:
     """The metric that was named, or else the runs' verdict or score."""
     found = main_metric(runs, metric)
     if found is None:
-        raise ReceiptsError("The runs have no verdict or reward. Name a column with --metric.")
+        raise ReceiptsError(
+            "The runs have no verdict or reward. Name the log's score with --score, or a table's "
+            "column with --metric."
+        )
     return found

@@ -73,7 +73,8 @@ def to_xarray(
         coords["time"] = np.arange(sizes["time"])
         coords["n_steps"] = spread(np.bincount(grouping.run_of_row).astype(float), slot, grid)
         coords["last_step"] = spread(logged.times["t_last"], slot, grid)
-    coords["protocol"] = labels("arm", records(protocol, arms, n_logged))
+    n_tasks = len(set(axis["task"].tolist()) - {-1})
+    coords["protocol"] = labels("arm", records(protocol, arms, n_logged, n_tasks))
     if isinstance(events.dtypes.get("arm"), pd.CategoricalDtype):
         coords["arm_order"] = ("arm", np.arange(len(arms)))
     return xr.Dataset(variables, coords, {FORMAT: VERSION})

@@ -38,6 +38,8 @@ class Cube:
         self.time: Ints = np.zeros(1, dtype=np.int64)
         if self.has_steps:
             self._order_times()
+        for name in () if self.has_steps else set(STEPWISE).intersection(dataset.variables):
+            self.array(name)  # Refuses steps on an axis of another name, which would go unread.
 
     def __contains__(self, name: str) -> bool:
         return name in self.dataset.variables
@@ -71,7 +73,7 @@ class Cube:
         if extra := [dim for dim in variable.dims if dim not in DIMS]:
             raise ReceiptsError(
                 f"Variable {name!r} has the dimension {some(extra)}, but a cube has only arm, run "
-                "and time. Select one value of it, or stack it into `run`."
+                "and time. Rename it, select one value of it, or stack it into `run`."
             )
         sizes = self.sizes if steps or "time" in variable.dims else self.grid
         if variable.dims != tuple(sizes):

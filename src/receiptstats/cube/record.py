@@ -22,11 +22,11 @@ from receiptstats.tables import Key, as_text
 _STORED = [field.name for field in fields(Protocol) if field.name not in ("arms", "rules")]
 
 
-def records(protocol: Protocol, arms: pd.Index, n_logged: Ints) -> list[str]:
+def records(protocol: Protocol, arms: pd.Index, n_logged: Ints, n_tasks: int) -> list[str]:
     """The text that stands for each arm's declarations."""
-    names = [as_text(arm) for arm in arms.tolist()]
+    shared = {"arms": [as_text(arm) for arm in arms.tolist()], "n_tasks": n_tasks}
     return [
-        json.dumps(_declarations(protocol.for_arm(arm)) | {"n_logged": int(n), "arms": names})
+        json.dumps(_declarations(protocol.for_arm(arm)) | {"n_logged": int(n)} | shared)
         for arm, n in zip(arms.tolist(), n_logged, strict=True)
     ]
 
@@ -74,7 +74,14 @@ def refuse_fewer_runs(cube: Cube, protocol: Protocol, arm: Key) -> None:
                 f"Arm {show(label)} logged {counted(record['n_logged'], 'run')}, the selection "
                 f"has {n:,} of them, and the cube's protocol declares them all. To analyse these "
                 "alone, select after predicates: ds.receipts.predicates().sel(...). To count the "
-                "others as missing, pass the protocol: ds.receipts.predicates(protocol)."
+                "others as missing, pass a protocol with their tasks in its holdout: "
+                "ds.receipts.predicates(protocol)."
+            )
+        if own.repeats and not own.holdout and cube.positions["task"].size < record["n_tasks"]:
+            raise ReceiptsError(
+                f"The cube's protocol declares runs of {counted(record['n_tasks'], 'task')} for "
+                f"arm {show(label)}, and the selection dropped some that it never logged. Select "
+                "after predicates, or without drop=True."
             )
 
 
@@ -88,7 +95,10 @@ def _stored(cube: Cube) -> list[dict[str, Any]]:
 def _parsed(text: str) -> dict[str, Any]:
     try:
         record = json.loads(text)
-        return {name: record[name] for name in ("declared", "code", "rules", "n_logged", "arms")}
+        return {
+            name: record[name]
+            for name in ("declared", "code", "rules", "n_logged", "arms", "n_tasks")
+        }
     except (TypeError, ValueError, KeyError) as error:
         raise ReceiptsError(
             f"The coordinate 'protocol' holds {show(text)}, which to_xarray did not write. "

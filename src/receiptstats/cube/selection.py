@@ -42,8 +42,8 @@ def selection(cube: Cube, scan: Scan) -> Selection:
         raise ReceiptsError(
             f"The selection took steps out of {cube.name(np.flatnonzero(holed))}, so first times "
             "cannot be told. Select whole runs, or all steps up to one time, as in "
-            "sel(time=slice(0, 10)). To treat the steps that are left as the whole log, "
-            "drop_vars('n_steps')."
+            "sel(time=slice(0, 10)) before any `where`. To treat the steps that are left as the "
+            "whole log, drop_vars('n_steps')."
         )
     # An arm whose runs all ended before the cut is held to it like the others.
     cut = until[np.isfinite(until)].max()
@@ -59,5 +59,5 @@ def cut_short(protocol: Protocol, cube: Cube, known_until: Floats) -> Protocol:
     for arm, until in zip(cube.arms.tolist(), known_until, strict=True):
         horizon = protocol.for_arm(arm).horizon
         if until < (np.inf if horizon is None else horizon):
-            arms.setdefault(str(arm), {})["horizon"] = int(until)
+            arms.setdefault(as_text(arm), {})["horizon"] = int(until)
     return replace(protocol, arms=arms)

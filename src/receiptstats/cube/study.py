@@ -12,7 +12,7 @@ from receiptstats.cube.layout import Cube
 from receiptstats.cube.record import fitted, protocol_for, refuse_fewer_runs
 from receiptstats.cube.scan import inputs, is_lazy, joined, scan_in_memory, scan_lazily
 from receiptstats.cube.selection import cut_short, selection
-from receiptstats.cube.values import to_column
+from receiptstats.cube.values import is_stated, to_column
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import has_error
@@ -69,11 +69,32 @@ def runs_among(cube: Cube, scan: Scan, has_steps: Bools) -> Ints:
     for flag in ("missing", "steps_unknown"):
         if flag in scan.facts:
             is_run |= scan.facts[flag] == 1
+    if not cube.is_ours:
+        _refuse_doubtful_padding(cube, scan, ~is_run)
     slots = cube.slots_in_key_order()
     slots = slots[is_run[slots]]
     if not len(slots):
         raise ReceiptsError("The cube has no step that is present. Check the selection.")
     return slots
+
+
+def _refuse_doubtful_padding(cube: Cube, scan: Scan, is_padding: Bools) -> None:
+    """In a cube built by hand, what looks like padding may be a run that failed."""
+    if not cube.has_steps and "present" not in cube and is_padding.any():
+        raise ReceiptsError(
+            f"All is blank for {cube.name(np.flatnonzero(is_padding))}, which could be padding or "
+            "a run with no result. Add a variable `present` that is True for each run."
+        )
+    error = scan.facts.get("error")
+    if (
+        error is not None
+        and error.dtype.kind in "SUTO"
+        and (lost := is_padding & is_stated(error)).any()
+    ):
+        raise ReceiptsError(
+            f"{cube.name(np.flatnonzero(lost))} has an error but no step, and would be taken for "
+            "padding. Mark its first step in a variable `present`."
+        )
 
 
 def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats, keep: list[str]) -> Logged:

@@ -13,7 +13,7 @@ from receiptstats.cube.predicates import as_dataset
 from receiptstats.cube.scan import inputs, scan_in_memory
 from receiptstats.cube.study import gathered, read_study, runs_among
 from receiptstats.cube.values import is_stated, to_column
-from receiptstats.errors import ReceiptsError
+from receiptstats.errors import ReceiptsError, some
 from receiptstats.protocol import Protocol
 from receiptstats.vocabulary import CARRIED, FACTOR_PREFIX, FACTS, RATES, SIGNALS, TIMES
 
@@ -94,15 +94,19 @@ def _is_run(runs: Cube) -> Any:
             return runs.array(mask) == 1
     variables = [name for name in runs.others() if name in runs.dataset.data_vars]
     if not variables:
-        raise ReceiptsError("The Dataset has no variables over arm and run. Add the metric.")
+        raise ReceiptsError(
+            f"The Dataset has no variables over arm and run alone; its dimensions are "
+            f"{some(runs.dataset.sizes)}. Add the metric, or rename the axis of repeats to 'run'."
+        )
     # Padding is False in a boolean of ours, which cannot tell a failed run from none.
     if runs.is_ours and "status" not in variables:
         raise ReceiptsError(
             "Without 'declared', padding cannot be told from a run that failed. Keep that "
             "variable in the selection: runs[['declared', 'status', ...]]."
         )
-    telling = ["status"] if "status" in variables else variables
-    return np.logical_or.reduce([is_stated(runs.array(name)) for name in telling])
+    if "status" in variables:
+        return is_stated(runs.array("status"))
+    return np.ones(tuple(runs.grid.values()), dtype=bool)  # `missing=` says what a blank means.
 
 
 def _column(cube: Cube, name: str, cells: Ints) -> Any:

@@ -106,6 +106,6 @@ def _plain(column: pd.Series) -> tuple[NDArray[Any], Any, dict[str, str]]:
         values = column.to_numpy(dtype=np.float32 if single else np.float64, na_value=np.nan)
         return values, np.nan, {"kind": kind} if kind in ("integer", "boolean") else {}
     if kind in ("string", "empty"):
-        codes, texts = pd.factorize(column.array)  # Equal texts share one object.
+        codes, texts = pd.factorize(column)  # Equal texts share one object.
         return np.array([*texts.tolist(), ""], dtype=object)[codes], "", {}
     return column.to_numpy(dtype=object, na_value=None), None, {}

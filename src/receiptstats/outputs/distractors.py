@@ -11,7 +11,7 @@ from receiptstats.arrays import Ints
 from receiptstats.errors import ReceiptsError, counted, show
 from receiptstats.outputs.labels import UNCERTAIN, encode_clusters
 from receiptstats.outputs.table import name_tasks
-from receiptstats.stats.analysis import Rng, generator
+from receiptstats.stats.analysis import Analysis, Rng, generator
 from receiptstats.tables import Key, as_table, encode, name_rows
 
 
@@ -45,7 +45,7 @@ def mix_distractors(
     ):
         raise ReceiptsError(f"n_distractors={show(n_distractors)} must be a whole number above 0.")
     task, labels, pools, offers = _read(pool, candidates)
-    random = generator(rng)
+    random = generator(Analysis(rng=rng).rng)
     drawn = []
     for inside, offered in zip(pools, offers, strict=True):
         wanted = n_distractors or len(inside)
@@ -119,7 +119,7 @@ def _refuse_short(task: Key, n_pool: Ints, n_drawn: Ints, least: int) -> None:
 
 def _for_each(sheet: pd.DataFrame, tasks: Ints, arms: Iterable[object]) -> pd.DataFrame:
     """The sheet once for each aggregator, task by task."""
-    labels = pd.Index([arms] if isinstance(arms, str) else list(arms))
+    labels = pd.Index(list(arms) if pd.api.types.is_list_like(arms) else [arms])
     if labels.empty or not labels.is_unique:
         raise ReceiptsError(f"arms={show(labels.tolist())} must name each aggregator once.")
     arm, row = np.divmod(np.argsort(np.tile(tasks, len(labels)), kind="stable"), len(sheet))

@@ -94,7 +94,7 @@ def recovery_lift(
         "n_a": counts.size[A],
         "n_pairs": counts.size[B],
         "n_broken_pairs": n_broken,
-        "n_pending": read.n_pending[pairs.kept],
+        **read.pending_columns(pairs.kept),
         "n_dropped": np.full(n_tasks, np.count_nonzero(~pairs.kept) + n_broken.sum()),
     }
     return result_table(columns)

@@ -71,7 +71,7 @@ def shift(
         "floor_method": "permutation" if replicate is None else "replicate",
         **(shift_p_values(counts, lost, gained, generator(rng), n_resamples) if p_values else {}),
         **_arm_by_arm(counts),
-        "n_pending": read.n_pending[kept],
+        **read.pending_columns(kept),
         "n_dropped": np.full(n_tasks, np.count_nonzero(~kept)),
     }
     return result_table(columns)

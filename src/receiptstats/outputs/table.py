@@ -32,6 +32,12 @@ class Outputs:
     def is_pending(self) -> Bools:
         return self.cluster.codes == UNCERTAIN
 
+    def pending_columns(self, kept: Bools) -> dict[str, object]:
+        """`n_pending` for the tasks kept and, if there are any, the total in those dropped."""
+        elsewhere = int(self.n_pending[~kept].sum())
+        columns: dict[str, object] = {"n_pending": self.n_pending[kept]}
+        return columns | ({"n_pending_dropped": elsewhere} if elsewhere else {})
+
     @property
     def n_pending(self) -> Ints:
         """Each task's excluded outputs."""

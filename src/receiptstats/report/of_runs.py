@@ -27,7 +27,10 @@ def draft_runs(draft: Draft, table: pd.DataFrame, protocol: Protocol, choices: C
         choices = choices._replace(baseline=_as_label(runs, choices.baseline))
     is_rate = _rates(draft, runs, metric, choices)
     if metric is None:
-        draft.findings.append("The runs have no verdict or score, so no arm can be called better.")
+        draft.findings.append(
+            "The runs have no verdict or score, so no arm can be called better. If the logs have "
+            "one under another name, give it with --score, or score= in rs.read."
+        )
     elif runs.arm.size > 1:
         add_comparisons(draft, runs, metric, is_rate, choices)
     if metric is not None and is_rate:

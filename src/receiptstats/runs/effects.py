@@ -23,7 +23,7 @@ def effects(
 
     The result carries what `infer`, `rs.stats.plan` and `confirm` need. `n_lost_a` and `n_lost_b`
     count errors and missing runs. A blank metric, or a task that only one arm has, is refused
-    unless `missing` says what to do. With "drop", `n_lost_dropped_a` and `n_lost_dropped_b` give
+    unless `missing` says what to do. With "drop", `n_lost_a_dropped` and `n_lost_b_dropped` give
     the lost runs of the dropped tasks. `bounds` are those of a metric that is not yes/no.
     """
     checked = read_runs(runs)
@@ -54,7 +54,7 @@ def effects(
     }
     if missing == "drop":
         elsewhere = means.n_lost_in_all - n_lost.sum(axis=1)
-        columns |= {"n_lost_dropped_a": elsewhere[0], "n_lost_dropped_b": elsewhere[1]}
+        columns |= {"n_lost_a_dropped": elsewhere[0], "n_lost_b_dropped": elsewhere[1]}
     return result_table(columns)
 
 

@@ -28,7 +28,7 @@ def extend(key: Key, labels: Iterable[Any], what: str) -> Key:
     kind = key.labels.dtype.kind
     if kind not in "iuf" and not isinstance(key.labels[0], int):
         return Key(
-            key.codes, key.labels.append(pd.Index(map(as_text, new), dtype=key.labels.dtype))
+            key.codes, key.labels.append(pd.Index([*map(as_text, new)], dtype=key.labels.dtype))
         )
     numbers = pd.to_numeric(pd.Index(new), errors="coerce").tolist()
     for label, number in zip(new, numbers, strict=True):

@@ -1,12 +1,13 @@
 """How runs ended, as a table with one row per run states it."""
 
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 
 from receiptstats.arrays import Bools
 from receiptstats.tables import yes_no
+
+# As text, since a column that mixes False with blanks or messages often arrives as text.
+_NO_ERROR = ("", "false", "0", "0.0")
 
 
 def stated_flags(table: pd.DataFrame) -> dict[str, Bools]:
@@ -37,7 +38,6 @@ def says_error(column: pd.Series) -> Bools:
     values = column.dropna().tolist()
     says = np.zeros(len(column), dtype=bool)
     says[column.notna().to_numpy()] = [
-        bool(value) if isinstance(value, Real | np.bool_) else bool(str(value).strip())
-        for value in values
+        str(value).strip().casefold() not in _NO_ERROR for value in values
     ]
     return says

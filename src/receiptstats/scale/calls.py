@@ -5,6 +5,7 @@ from typing import Any
 
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 from dask.dataframe.utils import clear_known_categories
 from dask.delayed import delayed
@@ -19,9 +20,9 @@ from receiptstats.runs.preview import preview
 from receiptstats.scale.merge import Part, merge, share
 from receiptstats.scale.partitions import summaries
 from receiptstats.stats.analysis import Analysis, Method, Rng, Scope
-from receiptstats.tables import require
+from receiptstats.tables import require, yes_no
 from receiptstats.tables.columns import KEY_COLUMNS
-from receiptstats.vocabulary import FACTS, SIGNALS
+from receiptstats.vocabulary import FACTS, FLAGS, SIGNALS
 
 _READ = (*KEY_COLUMNS[:4], *SIGNALS, "value", *FACTS)
 _PARTITIONS_PER_SHARE = 4
@@ -90,7 +91,20 @@ def _checked(
     marked = _marked(protocol)
     keep = columns_to_keep(events._meta.assign(**dict.fromkeys(marked, False)), keep)
     used = [name for name in events.columns if marked or name in (*_READ, *keep)]
-    return events[used], keep
+    events = events[used]
+    for name in {*SIGNALS, *FLAGS, "ok"}.intersection(used):
+        if isinstance(events.dtypes[name], pd.StringDtype):
+            events[name] = events.map_partitions(_yes_no_again, name, meta=(name, "boolean"))
+    return events, keep
+
+
+def _yes_no_again(events: pd.DataFrame, name: str) -> pd.Series:
+    """Dask turns a column of True, False and blanks into text."""
+    words = {"True": True, "False": False, "1": True, "0": False}
+    restored = events[name].astype(object).map(lambda word: words.get(word, word))
+    yes, blank = yes_no(events.assign(**{name: restored}), name)
+    values = pd.arrays.BooleanArray(yes, np.zeros_like(yes) if blank is None else blank)
+    return pd.Series(values, events.index, name=name)
 
 
 def _marked(protocol: Protocol) -> list[str]:

@@ -120,7 +120,9 @@ def read_together(table: pd.DataFrame) -> list[str]:
 def _metrics(table: pd.DataFrame, metric: str | Sequence[str] | None) -> list[str]:
     if metric is None and (together := read_together(table)):
         return together
-    names: list[Any] = list(metric) if isinstance(metric, list | tuple | pd.Index) else [metric]
+    names: list[Any] = (
+        list(metric) if isinstance(metric, list | tuple | pd.Index | np.ndarray) else [metric]
+    )
     if metric is None or not names:
         raise ReceiptsError(
             f"Say which column to average with metric=. The table has {some(table, limit=25)}. "
@@ -153,12 +155,11 @@ def _facts(table: pd.DataFrame) -> dict[str, Any]:
                 f"The table mixes comparisons: column {name!r} holds {some(labels)}. "
                 "Take one at a time."
             )
-    facts |= {name: int(np.nansum(numbers(table, name))) for name in _COUNTS if name in table}
-    for arm in "ab":
-        if f"n_lost_{arm}" in facts and f"n_lost_dropped_{arm}" in table:
-            facts[f"n_lost_{arm}"] += int(
-                np.nan_to_num(numbers(table, f"n_lost_dropped_{arm}")).max()
-            )
+    for name in _COUNTS:
+        if name in table:
+            facts[name] = int(np.nansum(numbers(table, name)))
+            if f"{name}_dropped" in table:  # The same count in tasks that have no row.
+                facts[name] += int(np.nan_to_num(numbers(table, f"{name}_dropped")).max())
     return facts
 
 

@@ -12,6 +12,7 @@ from receiptstats.stats.analysis import Bounds, Missing, Scope, check_missing
 from receiptstats.stats.moments import ROUNDING
 from receiptstats.stats.sample import RunNoise, Sample
 from receiptstats.tables import as_table, encode, name_rows, numbers, require, yes_no
+from receiptstats.vocabulary import RATES
 
 _SHARES = (
     "agg_coverage representation_fpr recovery_mass control_mass deficit_floor expansion_floor "
@@ -80,6 +81,11 @@ def metric_sample(
         raise ReceiptsError(
             f"A raw {metric} is above 0 by sampling noise alone, so a test of it means nothing. "
             f'Use metric="{metric}_excess".'
+        )
+    if metric in ("mass", "count") and {"cluster", "kind"} <= set(table.columns):
+        raise ReceiptsError(
+            "A table of masses has no row where a cluster did not occur, so its mean would leave "
+            "out the zeros. Use rates on the outputs: outputs.assign(hit=outputs.cluster == 'x')."
         )
     is_rate = bounds is None and _is_rate(table, metric)
     bounds = (0.0, 1.0) if is_rate else _bounds(table, metric, bounds)
@@ -165,7 +171,11 @@ def _bounds(table: pd.DataFrame, metric: str, given: Bounds | None) -> Bounds | 
 def _is_rate(table: pd.DataFrame, metric: str) -> bool:
     if metric in ("mean_a", "mean_b") and "yes_no" in table:
         return bool(yes_no(table, "yes_no")[0].all())
-    return bool(table[metric].dtype.kind == "b")
+    if metric == "effect" or metric in KNOWN_BOUNDS:
+        return bool(table[metric].dtype.kind == "b")
+    # Floats that happen to be 0 and 1 may well be differences; whole numbers and booleans not.
+    stated = table[metric].dropna() if table[metric].dtype.kind != "f" or metric in RATES else None
+    return stated is not None and bool(stated.astype(object).isin([0, 1]).all())
 
 
 def _n_runs(table: pd.DataFrame, rows: Ints, metric: str) -> Floats | None:

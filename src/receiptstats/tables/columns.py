@@ -20,7 +20,13 @@ def as_table(table: pd.DataFrame, required: Iterable[str], what: str) -> pd.Data
     `what` names the kind of table in messages: "events", "runs", "outputs".
     """
     if not isinstance(table, pd.DataFrame):
-        raise ReceiptsError(f"Expected a DataFrame of {what}, not a {type(table).__name__}.")
+        way_out = (
+            " Call this through its .receipts accessor." if hasattr(type(table), "receipts") else ""
+        )
+        kind = f"{type(table).__module__.partition('.')[0]} {type(table).__name__}".removeprefix(
+            "builtins "
+        )
+        raise ReceiptsError(f"Expected a pandas DataFrame of {what}, not a {kind}.{way_out}")
     if table.columns.nlevels > 1:
         raise ReceiptsError("The table's columns have several levels. Give each column one name.")
     if not table.columns.is_unique:

@@ -47,7 +47,7 @@ def test_many_runs_cannot_shrink_a_yes_no_study_below_what_ties_allow():
         (dict.fromkeys(PARTS, 0), {}, "no spread"),
         ({"between": 1}, {}, "no column 'within_a'"),
         (pd.DataFrame([PARTS, PARTS]), {}, "2 rows"),
-        (0.3, {}, "Expected a DataFrame"),
+        (0.3, {}, "Expected a pandas DataFrame"),
         (PARTS, {"repeats": [0]}, "whole numbers"),
         (PARTS, {"effect": 0}, "No number of tasks"),
     ],

@@ -27,8 +27,9 @@ def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.D
     Returns:
         The rows of `infer`: first the plan's metric, where `planned` is true, then those that must
         be read with it. `n_planned` is the plan's size and `underpowered` says that the row has
-        fewer tasks. `significant` says that the interval leaves out 0; it is blank on the other
-        rows, which no plan covers. The plan of a gate adds `margin` and `clears_margin`.
+        fewer tasks, or fewer runs of each than the pilot. `significant` says that the interval
+        leaves out 0; it is blank on the other rows, which no plan covers.
+        The plan of a gate adds `margin` and `clears_margin`.
     """
     if not isinstance(plan, Plan):
         raise ReceiptsError(
@@ -52,13 +53,20 @@ def confirm(table: pd.DataFrame, plan: Plan, *, missing: Missing = None) -> pd.D
     added = {
         "planned": planned,
         "n_planned": np.full(len(result), plan.n_tasks),
-        "underpowered": result["n_tasks"].to_numpy() < plan.n_tasks,
+        "underpowered": (result["n_tasks"].to_numpy() < plan.n_tasks)
+        | _has_fewer_runs(table, plan),
         "significant": pd.arrays.BooleanArray((low > 0) | (high < 0), ~planned),
     }
     if plan.margin is not None:
         added["margin"] = np.where(planned, plan.margin, np.nan)
         added["clears_margin"] = pd.arrays.BooleanArray(low > -plan.margin, ~planned)
     return pd.concat([result, result_table(added)], axis=1)
+
+
+def _has_fewer_runs(table: pd.DataFrame, plan: Plan) -> bool:
+    """A plan holds only for as many runs of each task as its pilot had."""
+    sizes = zip(("n_a", "n_b"), plan.runs or (), strict=False)
+    return any(name in table and np.median(numbers(table, name)) < runs for name, runs in sizes)
 
 
 def _refuse_other_metric(table: pd.DataFrame, plan: Plan) -> None:
@@ -81,6 +89,11 @@ def _refuse_other_metric(table: pd.DataFrame, plan: Plan) -> None:
 def _refuse_pending(table: pd.DataFrame) -> None:
     if "n_pending" not in table:
         return
+    if "n_pending_dropped" in table and (n := np.nanmax(numbers(table, "n_pending_dropped"))):
+        raise ReceiptsError(
+            f"Tasks that were dropped have {counted(int(n), 'output')} still pending. Adjudicate "
+            'them, or count them as unresolved with uncertain="unresolved".'
+        )
     pending = numbers(table, "n_pending")
     if (pending > 0).any():
         raise ReceiptsError(
