@@ -1,7 +1,7 @@
 """Which run each row of an events table belongs to, found without sorting the rows."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -32,13 +32,14 @@ class Grouping:
 def group_rows(events: pd.DataFrame) -> Grouping:
     """Number the runs. Keys are checked and sorted only at a few rows that stand for the rest."""
     names = [name for name in ("arm", "task", "run") if name in events]
-    heads = head_of_row = starts = None
-    if "time" in events and not _has_nameless_runs(events, names):
-        heads = starts = _stretch_starts(events, names)
-        if starts is None:
-            heads, head_of_row = _one_row_per_key(events, names)
-    jobs = {name: partial(_key, events, name, heads) for name in names}
-    keys = run_all(jobs, len(events))
+    starts = head_of_row = None
+    if "time" not in events or _has_nameless_runs(events, names):
+        keys = _keys(events, names, None)
+    elif _is_scattered(events, names):
+        heads, head_of_row = _one_row_per_key(events, names)
+        keys = _keys(events, names, heads)
+    else:
+        starts, keys = _stretches(events, names)
     n_heads = len(keys["task"].codes)
     keys = {"arm": keys.get("arm") or Key.constant(ONE_ARM, n_heads), **keys}
     if "time" in events and "run" not in keys:
@@ -91,18 +92,36 @@ def _has_nameless_runs(events: pd.DataFrame, names: list[str]) -> bool:
     )
 
 
-def _stretch_starts(events: pd.DataFrame, names: list[str]) -> Ints | None:
-    """Where any key changes, since logs keep a run's steps together; None if these do not."""
-    if len(events) > 8 * _PROBE_ROWS:
-        middle = slice(len(events) // 2, len(events) // 2 + _PROBE_ROWS)
-        probe = np.logical_or.reduce([changes(events[name].iloc[middle]) for name in names])
-        if probe.mean() > 0.7:
-            return None
-    jobs = {name: partial(changes, events[name]) for name in names}
-    changed, *others = run_all(jobs, len(events)).values()
-    for other in others:
-        changed |= other
-    return np.flatnonzero(changed)
+def _is_scattered(events: pd.DataFrame, names: list[str]) -> bool:
+    """Whether neighbouring rows seldom share a run. A wrong guess only costs time."""
+    if len(events) <= 8 * _PROBE_ROWS:
+        return False
+    middle = slice(len(events) // 2, len(events) // 2 + _PROBE_ROWS)
+    changed = np.logical_or.reduce([changes(events[name].iloc[middle]) for name in names])
+    return bool(changed.mean() > 0.7)
+
+
+def _stretches(events: pd.DataFrame, names: list[str]) -> tuple[Ints, dict[str, Key]]:
+    """The rows at which any key changes, and the keys there."""
+
+    def read(name: str) -> tuple[Bools, Ints, Key]:
+        rows = np.flatnonzero(changed := changes(events[name]))
+        return changed, rows, _key(events, name, rows)
+
+    # The run changes most often and so takes longest: it starts first.
+    found = run_all({name: partial(read, name) for name in reversed(names)}, len(events))
+    is_start, starts, _ = found[names[-1]]
+    if not all(is_start.take(rows).all() for _, rows, _ in found.values()):
+        starts = np.flatnonzero(reduce(np.logical_or, [changed for changed, *_ in found.values()]))
+    keys = {}
+    for name in names:
+        changed, _, key = found[name]
+        keys[name] = Key(key.codes.take(np.cumsum(changed.take(starts)) - 1), key.labels)
+    return starts, keys
+
+
+def _keys(events: pd.DataFrame, names: list[str], rows: Ints | None) -> dict[str, Key]:
+    return run_all({name: partial(_key, events, name, rows) for name in names}, len(events))
 
 
 def _one_row_per_key(events: pd.DataFrame, names: list[str]) -> tuple[Ints, Ints]:

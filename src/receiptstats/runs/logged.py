@@ -13,7 +13,7 @@ from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import has_error, run_fact, run_flag
 from receiptstats.runs.grouping import Grouping, group_rows
 from receiptstats.runs.stated import status_flags
-from receiptstats.runs.steps import Steps, read_steps
+from receiptstats.runs.steps import Steps, read_steps, whole_times
 from receiptstats.runs.threads import blocks, run_all
 from receiptstats.tables import Key, numbers, yes_no
 from receiptstats.vocabulary import CARRIED, FIRST_TIMES, FLAGS
@@ -40,12 +40,13 @@ class Logged:
 
 def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()) -> Logged:
     """Reduce a checked events table to one entry per logged run."""
-    grouping = group_rows(events)
+    jobs: dict[str, Callable[[], Any]] = {"grouping": partial(group_rows, events)}
+    if "time" in events:
+        jobs["time"] = partial(whole_times, events)
+    grouping, *time = run_all(jobs, len(events)).values()
     flags = [name for name in FLAGS if name in events]
     facts = [name for name in ("strategy", "outcome", *CARRIED, *keep) if name in events]
-    jobs: dict[str, Callable[[], Any]] = {}
-    if "time" in events:
-        jobs["steps"] = partial(read_steps, events, grouping)
+    jobs = {"steps": partial(read_steps, events, grouping, *time)} if time else {}
     jobs |= {f"flag {name}": partial(run_flag, events, name, grouping) for name in flags}
     jobs |= {f"fact {name}": partial(run_fact, events, name, grouping) for name in facts}
     if "error" in events:

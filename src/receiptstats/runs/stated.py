@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from receiptstats.arrays import Bools
-from receiptstats.tables import yes_no
+from receiptstats.tables import arrow, yes_no
 
 # As text, since a column that mixes False with blanks or messages often arrives as text.
 _NO_ERROR = ("", "false", "0", "0.0")
@@ -28,9 +28,14 @@ def status_flags(table: pd.DataFrame) -> dict[str, Bools]:
     """The same from `status` alone, in any letter case. Any other word is a complete run."""
     if "status" not in table:
         return {}
-    codes, words = pd.factorize(table["status"])
+    column = table["status"]
+    codes, words = (
+        arrow.text_codes(column.array) if arrow.is_text(column.array) else pd.factorize(column)
+    )
     said = np.array([*(str(word).strip().casefold() for word in words.tolist()), ""])
-    return {name: (said == name)[codes] for name in ("missing", "timeout", "error") if name in said}
+    return {
+        name: (said == name).take(codes) for name in ("missing", "timeout", "error") if name in said
+    }
 
 
 def says_error(column: pd.Series) -> Bools:

@@ -13,6 +13,7 @@ from receiptstats.runs.threads import blocks, look_up
 from receiptstats.tables import name_rows, numbers
 
 _LATEST = 2**53  # Floats tell whole numbers apart up to here.
+_BLOCK_RUNS = 1 << 14
 _FEWEST_STEPS = 6  # In shorter runs, a search for each run costs more than a pass over the rows.
 
 
@@ -42,10 +43,10 @@ class Steps:
 class OrderedSteps(Steps):
     """Rows in which each run is one stretch of rising times, so a first time is a first row."""
 
-    def __init__(self, run: Ints, time: NDArray[Any], last: Floats, starts: Ints) -> None:
-        super().__init__(run, time, last)
-        self._starts, self._stops = starts, np.append(starts[1:], len(time))
-        self._runs = run[starts].astype(np.intp)
+    def __init__(self, run: Ints, time: NDArray[Any], starts: Ints, ends: Ints) -> None:
+        """`starts` and `ends` are each run's first and last row."""
+        super().__init__(run, time, time.take(ends).astype(np.float64))
+        self._starts, self._ends = starts, ends
 
     def first(self, on: Bools) -> Floats:
         return self._times(_next_row(on, self._starts))
@@ -55,24 +56,26 @@ class OrderedSteps(Steps):
         return self._times(rows), self._times(_next_row(then, rows))
 
     def _times(self, rows: Ints) -> Floats:
-        times = np.empty(len(rows))
-        times[self._runs] = np.where(rows < self._stops, self.time.take(rows, mode="clip"), np.inf)
+        times = self.time.take(rows, mode="clip").astype(np.float64)
+        times[np.flatnonzero(rows > self._ends)] = np.inf
         return times
 
 
-def read_steps(events: pd.DataFrame, grouping: Grouping) -> Steps:
-    """Check the times, and find each run's last."""
-    run, starts, time = grouping.run_of_row, grouping.starts, whole_times(events)
-    last = np.zeros(grouping.n_runs, dtype=time.dtype)
+def read_steps(events: pd.DataFrame, grouping: Grouping, time: NDArray[Any]) -> Steps:
+    """Find each run's last time, and refuse a time that it has twice."""
+    run, starts = grouping.run_of_row, grouping.starts
     if starts is not None and len(starts) == grouping.n_runs:
         ends = np.append(starts[1:], len(time)) - 1
         rising = time[1:] > time[:-1]
         rising[ends[:-1]] = True
         if rising.all():  # That rules out duplicates too.
-            last[run[ends]] = time[ends]
-            if len(time) >= _FEWEST_STEPS * len(starts):
-                return OrderedSteps(run, time, last.astype(np.float64), starts)
-            return Steps(run, time, last.astype(np.float64))
+            stretch_of_run = np.empty_like(starts)
+            stretch_of_run[run.take(starts).astype(np.intp)] = np.arange(len(starts))
+            ends = ends.take(stretch_of_run)
+            if len(time) < _FEWEST_STEPS * len(starts):
+                return Steps(run, time, time.take(ends).astype(np.float64))
+            return OrderedSteps(run, time, starts.take(stretch_of_run), ends)
+    last = np.zeros(grouping.n_runs, dtype=time.dtype)
     for block in blocks(len(time)):
         np.maximum.at(last, run[block].astype(np.intp), time[block])
     steps = Steps(run, time, last.astype(np.float64))
@@ -90,11 +93,17 @@ def _next_row(on: Bools, rows: Ints) -> Ints:
     """
     words = np.zeros(len(on) // 64 + 2, dtype="<u8")
     words.view(np.uint8)[: (len(on) + 7) // 8] = np.packbits(on, bitorder="little")
-    first_in_word = np.where(words > 0, np.arange(len(words)) * 64 + _low_zeros(words), len(on))
-    first_from_word = np.minimum.accumulate(first_in_word[::-1])[::-1]
-    word = rows >> 6
-    rest = words.take(word) >> (rows & 63).astype(np.uint64)
-    return np.where(rest > 0, rows + _low_zeros(rest), first_from_word[1:].take(word))
+    in_use = np.flatnonzero(words > 0)
+    firsts = np.append(in_use * 64 + _low_zeros(words.take(in_use)), len(on))
+    first_after = firsts.take(np.cumsum(words > 0))  # for each word, in the words after it
+    found = np.empty_like(rows)
+    for block in blocks(len(rows), _BLOCK_RUNS):
+        word = rows[block] >> 6
+        rest = words.take(word) >> (rows[block] & 63).view(np.uint64)
+        # With nothing left in its own word, a row's answer is put past every other.
+        here = rows[block] + _low_zeros(rest) + (rest == 0) * len(on)
+        np.minimum(here, first_after.take(word), out=found[block])
+    return found
 
 
 def _low_zeros(words: NDArray[Any]) -> NDArray[np.uint8]:
@@ -133,9 +142,10 @@ def whole_times(events: pd.DataFrame) -> NDArray[Any]:
         time = numbers(events, "time", "whole numbers")
         _refuse_times(events, np.isnan(time), "is blank")
         _refuse_times(events, time != np.floor(time), "is fractional")
-    if time.min() < 0:
+    # In one pass over integers: negative if any is, and else at least the largest.
+    latest = np.bitwise_or.reduce(time) if time.dtype.kind in "iu" else time.max()
+    if latest < 0 or (time.dtype.kind == "f" and time.min() < 0):
         _refuse_times(events, time < 0, "is negative")
-    latest = time.max()
     if latest >= _LATEST:
         _refuse_times(events, time >= _LATEST, "is too large")
     narrowest = next(t for t in (np.int16, np.int32, np.int64) if latest < np.iinfo(t).max)

@@ -28,7 +28,8 @@ def text_codes(values: Any) -> tuple[Ints, pa.Array]:
 def text_changes(values: Any) -> Bools:
     """Where a row is blank, follows a blank, or differs from the row before. True at the first."""
     text = values.__arrow_array__()
-    differs = pc.not_equal(text[1:], text[:-1]).fill_null(True)
+    differs = pc.not_equal(text[1:], text[:-1])
+    differs = differs.fill_null(True) if differs.null_count else differs
     bits = pa.concat_arrays([pa.array([True]), *differs.chunks]).buffers()[1]
     # Ten times as fast as Arrow's own conversion of bits to bytes.
     return np.unpackbits(np.frombuffer(bits, np.uint8), count=len(text), bitorder="little").view(

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from receiptstats.arrays import Ints
@@ -114,11 +113,12 @@ def _compact(ids: Ints, size: int) -> tuple[Ints, int]:
 def _text_codes(values: Any) -> Key:
     """Text is the usual key, and Arrow alone encodes it in half of pandas' time."""
     found, distinct = arrow.text_codes(values)
-    order = pc.array_sort_indices(distinct).to_numpy().astype(np.intp)
-    order = order[pc.utf8_length(pc.utf8_trim_whitespace(distinct)).to_numpy()[order] > 0]
+    order = pc.array_sort_indices(distinct)
+    texts = pc.array_take(distinct, order)
+    kept = pc.utf8_length(pc.utf8_trim_whitespace(texts)).to_numpy() > 0
     code_of = np.full(len(distinct) + 1, -1)
-    code_of[order] = np.arange(len(order))
-    labels = pd.array(pc.array_take(distinct, pa.array(order)), dtype=values.dtype)
+    code_of[order.to_numpy()[kept]] = np.arange(np.count_nonzero(kept))
+    labels = values.dtype.__from_arrow__(texts if kept.all() else texts.filter(kept))
     return Key(code_of.take(found), pd.Index(labels, copy=False))
 
 
