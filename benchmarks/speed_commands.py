@@ -1,6 +1,7 @@
 """Start-up and the command line, each in a new process"""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ print(TTestPower().solve_power(0.05 / 0.3, alpha=0.05, power=0.8))
 
 
 def run(*command):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Users do not compile pandas at each start.
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     assert done.returncode in (0, 1, 3) and "Traceback" not in done.stderr, done.stderr
     return done.stdout

@@ -262,3 +262,11 @@ def test_the_ways_in_which_a_flat_table_states_a_crash(stated):
 def test_decimal_outcomes_are_scores():
     table = pd.DataFrame({"task": [1], "verified": True, "outcome": [Decimal("0.25")]})
     assert rs.predicates(table).score.tolist() == [0.25]
+
+
+@pytest.mark.parametrize("edge", [2**18 - 1, 2**18, 2**18 + 1, 2**18 + 2])
+def test_an_arm_that_changes_at_the_edge_of_a_block(edge):
+    lengths = [edge, 2**18 + 7]
+    events = pd.DataFrame({"arm": pd.array(np.repeat(["a", "b"], lengths), "string[pyarrow]")})
+    events = events.assign(task=0, time=np.concatenate([np.arange(n) for n in lengths]))
+    assert rs.predicates(events).t_end.tolist() == [n - 1 for n in lengths]

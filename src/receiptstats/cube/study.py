@@ -131,7 +131,7 @@ def _flag(cube: Cube, name: str, column: Any, slots: Ints, keys: dict[str, Key])
         return column
     table = pd.DataFrame({**cube.key_columns(slots), name: column}, copy=False)
     if name == "error":
-        return has_error(table, Grouping(keys, np.arange(len(slots)), None))
+        return has_error(table, Grouping(keys, np.arange(len(slots))))
     return yes_no(table, name)[0]
 
 

@@ -70,6 +70,8 @@ def _rows_that_matter(column: pd.Series, blank: Bools | None, grouping: Grouping
     if blank is not None and blank.any():
         matters[1:] |= blank[:-1]
         matters &= ~blank
+    elif np.count_nonzero(matters) == len(grouping.starts):
+        return grouping.starts
     return np.flatnonzero(matters)
 
 
@@ -77,7 +79,7 @@ def _agreeing_rows(
     events: pd.DataFrame, name: str, grouping: Grouping, rows: Ints, values: Any
 ) -> Ints:
     """For each run, a row that states the fact (-1 if none does); refused if its rows differ."""
-    runs = grouping.run_of_row.take(rows)
+    runs = grouping.runs_at(rows).astype(np.intp)
     stated = np.empty(grouping.n_runs, dtype=values.dtype)
     stated[runs] = values
     source = np.full(grouping.n_runs, -1)

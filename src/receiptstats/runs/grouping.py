@@ -1,7 +1,7 @@
 """Which run each row of an events table belongs to, found without sorting the rows."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,24 @@ class Grouping:
     """The runs of an events table, numbered in the order of their sorted keys."""
 
     keys: dict[str, Key]  # arm, task and, if runs have labels, run; one entry per run
-    run_of_row: Ints
-    # The first row of each stretch of rows of one run. None if the rows are scattered.
-    starts: Ints | None
+    run_of_stretch: Ints
+    # The first row of each stretch of rows of one run. None if each row is a stretch of its own.
+    starts: Ints | None = None
+    n_rows: int = 0
 
     @property
     def n_runs(self) -> int:
         return len(self.keys["arm"].codes)
+
+    @cached_property
+    def run_of_row(self) -> Ints:
+        if self.starts is None:
+            return self.run_of_stretch
+        return np.repeat(self.run_of_stretch, np.diff(self.starts, append=self.n_rows))
+
+    def runs_at(self, rows: Ints) -> Ints:
+        """The run of each of these rows. Logs in order mostly need no more than their starts."""
+        return self.run_of_stretch if rows is self.starts else self.run_of_row.take(rows)
 
 
 def group_rows(events: pd.DataFrame) -> Grouping:
@@ -47,13 +58,11 @@ def group_rows(events: pd.DataFrame) -> Grouping:
     ids, n_runs = _number_runs(events, keys)
     head_of_run = np.empty(n_runs, dtype=np.intp)
     head_of_run[ids] = np.arange(n_heads)
-    run_of_row = ids.astype(np.int32)
-    if starts is not None:
-        run_of_row = np.repeat(run_of_row, np.diff(starts, append=len(events)))
-    elif head_of_row is not None:
-        run_of_row = look_up(run_of_row, head_of_row)
+    runs = ids.astype(np.int32)
+    if head_of_row is not None:
+        runs = look_up(runs, head_of_row)
     keys = {name: Key(key.codes[head_of_run], key.labels) for name, key in keys.items()}
-    return Grouping(keys, run_of_row, starts)
+    return Grouping(keys, runs, starts, len(events))
 
 
 def changes(column: pd.Series) -> Bools:

@@ -114,6 +114,8 @@ def _late_steps(
 ) -> tuple[Ints, Floats]:
     stopped = flags.get("timeout", False) | flags.get("error", False)
     lingering = stopped & (times["t_terminal"] < times["t_last"])
-    rows = np.flatnonzero(lingering[steps.run]) if np.any(lingering) else np.empty(0, np.intp)
+    if not np.any(lingering):
+        return np.empty(0, np.intp), np.empty(0)
+    rows = np.flatnonzero(lingering[steps.run])
     rows = rows[steps.time[rows] > times["t_terminal"][steps.run[rows]]]
     return steps.run[rows], steps.time[rows].astype(np.float64)

@@ -15,7 +15,7 @@ from receiptstats.runs.definitions import ending, step_predicates, unknown_for, 
 from receiptstats.runs.facts import take_or_blank
 from receiptstats.runs.logged import Logged, per_arm, summarise
 from receiptstats.runs.mark import with_protocol_rules
-from receiptstats.tables import Key, as_table, require
+from receiptstats.tables import Key, as_table, require, result_table
 from receiptstats.vocabulary import FACTOR_PREFIX, RATES, STATUSES, TIMES
 
 _STATUS_LABELS = pd.Index(STATUSES).array
@@ -64,8 +64,7 @@ def columns_to_keep(events: pd.DataFrame, keep: str | Iterable[str]) -> list[str
 
 def runs_table(logged: Logged, protocol: Protocol, key_types: Any) -> pd.DataFrame:
     """Apply the definitions. `key_types` maps the events' columns to their dtypes."""
-    columns = key_columns(logged.keys, key_types) | run_columns(logged, protocol)
-    return pd.DataFrame(columns, copy=False)
+    return result_table(key_columns(logged.keys, key_types) | run_columns(logged, protocol))
 
 
 def run_columns(logged: Logged, protocol: Protocol) -> dict[str, Any]:

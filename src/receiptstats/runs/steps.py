@@ -13,15 +13,18 @@ from receiptstats.runs.threads import blocks, look_up
 from receiptstats.tables import name_rows, numbers
 
 _LATEST = 2**53  # Floats tell whole numbers apart up to here.
-_BLOCK_RUNS = 1 << 14
 _FEWEST_STEPS = 6  # In shorter runs, a search for each run costs more than a pass over the rows.
 
 
 class Steps:
     """Rows in any order, with no two of a run at the same time."""
 
-    def __init__(self, run: Ints, time: NDArray[Any], last: Floats) -> None:
-        self.run, self.time, self.last = run, time, last
+    def __init__(self, grouping: Grouping, time: NDArray[Any], last: Floats) -> None:
+        self._grouping, self.time, self.last = grouping, time, last
+
+    @property
+    def run(self) -> Ints:
+        return self._grouping.run_of_row
 
     def first(self, on: Bools) -> Floats:
         """Each run's first time among the rows that are `on`; inf for never."""
@@ -43,9 +46,9 @@ class Steps:
 class OrderedSteps(Steps):
     """Rows in which each run is one stretch of rising times, so a first time is a first row."""
 
-    def __init__(self, run: Ints, time: NDArray[Any], starts: Ints, ends: Ints) -> None:
+    def __init__(self, grouping: Grouping, time: NDArray[Any], starts: Ints, ends: Ints) -> None:
         """`starts` and `ends` are each run's first and last row."""
-        super().__init__(run, time, time.take(ends).astype(np.float64))
+        super().__init__(grouping, time, time.take(ends).astype(np.float64))
         self._starts, self._ends = starts, ends
 
     def first(self, on: Bools) -> Floats:
@@ -63,22 +66,22 @@ class OrderedSteps(Steps):
 
 def read_steps(events: pd.DataFrame, grouping: Grouping, time: NDArray[Any]) -> Steps:
     """Find each run's last time, and refuse a time that it has twice."""
-    run, starts = grouping.run_of_row, grouping.starts
+    starts = grouping.starts
     if starts is not None and len(starts) == grouping.n_runs:
         ends = np.append(starts[1:], len(time)) - 1
         rising = time[1:] > time[:-1]
         rising[ends[:-1]] = True
         if rising.all():  # That rules out duplicates too.
             stretch_of_run = np.empty_like(starts)
-            stretch_of_run[run.take(starts).astype(np.intp)] = np.arange(len(starts))
+            stretch_of_run[grouping.run_of_stretch.astype(np.intp)] = np.arange(len(starts))
             ends = ends.take(stretch_of_run)
             if len(time) < _FEWEST_STEPS * len(starts):
-                return Steps(run, time, time.take(ends).astype(np.float64))
-            return OrderedSteps(run, time, starts.take(stretch_of_run), ends)
-    last = np.zeros(grouping.n_runs, dtype=time.dtype)
+                return Steps(grouping, time, time.take(ends).astype(np.float64))
+            return OrderedSteps(grouping, time, starts.take(stretch_of_run), ends)
+    run, last = grouping.run_of_row, np.zeros(grouping.n_runs, dtype=time.dtype)
     for block in blocks(len(time)):
         np.maximum.at(last, run[block].astype(np.intp), time[block])
-    steps = Steps(run, time, last.astype(np.float64))
+    steps = Steps(grouping, time, last.astype(np.float64))
     if not _surely_distinct(steps):
         repeats = np.flatnonzero(pd.DataFrame({"run": run, "time": time}).duplicated())
         if len(repeats):
@@ -97,7 +100,7 @@ def _next_row(on: Bools, rows: Ints) -> Ints:
     firsts = np.append(in_use * 64 + _low_zeros(words.take(in_use)), len(on))
     first_after = firsts.take(np.cumsum(words > 0))  # for each word, in the words after it
     found = np.empty_like(rows)
-    for block in blocks(len(rows), _BLOCK_RUNS):
+    for block in blocks(len(rows)):
         word = rows[block] >> 6
         rest = words.take(word) >> (rows[block] & 63).view(np.uint64)
         # With nothing left in its own word, a row's answer is put past every other.

@@ -30,9 +30,9 @@ def run_all(jobs: Mapping[str, Callable[[], T]], n_rows: int) -> dict[str, T]:
         return {name: future.result() for name, future in futures.items()}
 
 
-def blocks(n_rows: int, size: int = _BLOCK_ROWS) -> Iterator[slice]:
+def blocks(n_rows: int) -> Iterator[slice]:
     """Slices that cover the rows."""
-    return (slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
+    return (slice(at, min(at + _BLOCK_ROWS, n_rows)) for at in range(0, n_rows, _BLOCK_ROWS))
 
 
 def look_up(values: NDArray[Scalar], positions: Ints) -> NDArray[Scalar]:

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from receiptstats.arrays import Bools, Ints
 
+_BLOCK_ROWS = 1 << 18
+
 
 def is_text(values: Any) -> bool:
     """Whether a pandas array is text held by Arrow."""
@@ -28,9 +30,17 @@ def text_codes(values: Any) -> tuple[Ints, pa.Array]:
 def text_changes(values: Any) -> Bools:
     """Where a row is blank, follows a blank, or differs from the row before. True at the first."""
     text = values.__arrow_array__()
-    differs = pc.not_equal(text[1:], text[:-1])
-    differs = differs.fill_null(True) if differs.null_count else differs
-    bits = pa.concat_arrays([pa.array([True]), *differs.chunks]).buffers()[1]
+    parts = [pa.array([True])]
+    for start in range(0, len(text) - 1, _BLOCK_ROWS):
+        after = text[start + 1 : start + 1 + _BLOCK_ROWS]
+        before = text[start : start + len(after)]
+        # An arm seldom changes, and whole blocks compare several times as fast as their rows.
+        if not after.null_count and after.equals(before):
+            parts.append(pa.repeat(False, len(after)))
+        else:
+            differs = pc.not_equal(after, before)
+            parts += (differs.fill_null(True) if differs.null_count else differs).chunks
+    bits = pa.concat_arrays(parts).buffers()[1]
     # Ten times as fast as Arrow's own conversion of bits to bytes.
     return np.unpackbits(np.frombuffer(bits, np.uint8), count=len(text), bitorder="little").view(
         bool
