@@ -57,7 +57,7 @@ def to_xarray(
     position, axis = place(keys, np.full(declared.n_runs, -1), no_axis)
     grid = {"arm": len(arms), "run": len(axis["task"])}
     slot = np.empty(logged.n_runs, dtype=np.intp)
-    slot[source[source >= 0]] = (keys["arm"].codes * grid["run"] + position)[source >= 0]
+    slot[source[source >= 0]] = (keys["arm"].codes * np.intp(grid["run"]) + position)[source >= 0]
 
     facts, stepwise = _facts_and_steps(events, logged, grouping, keep)
     stepwise += [name for name in _read_by_rules(protocol) if name in events and name not in facts]

@@ -61,7 +61,9 @@ def group_rows(events: pd.DataFrame) -> Grouping:
     runs = ids.astype(np.int32)
     if head_of_row is not None:
         runs = look_up(runs, head_of_row)
-    keys = {name: Key(key.codes[head_of_run], key.labels) for name, key in keys.items()}
+    keys = {
+        name: Key(key.codes.astype(np.int32)[head_of_run], key.labels) for name, key in keys.items()
+    }
     return Grouping(keys, runs, starts, len(events))
 
 

@@ -66,9 +66,12 @@ def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()
 
 
 def per_arm(protocol: Protocol, arm: Key, name: str, default: float) -> Floats:
-    """A numeric protocol field for each run."""
+    """A numeric protocol field for each run. Never write to the result."""
     declared = [getattr(protocol.for_arm(label), name) for label in arm.labels.tolist()]
-    return np.array([default if value is None else value for value in declared], float)[arm.codes]
+    values = np.array([default if value is None else value for value in declared], float)
+    return (
+        np.broadcast_to(values[0], len(arm.codes)) if len(set(declared)) == 1 else values[arm.codes]
+    )
 
 
 def _first_times(
