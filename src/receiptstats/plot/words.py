@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from receiptstats.digits import number
 from receiptstats.errors import counted
 from receiptstats.tables import numbers
 
@@ -99,8 +100,7 @@ def _interval(row: list[float], digits: int) -> str:
         return "no estimate"
     if np.isnan(row).any():
         return f"{row[0]:.3g} (no interval)".replace("-", "−")
-    form = f",.{digits}f" if digits <= 6 else ".3g"
-    text = "{} [{}, {}]".format(*(format(value, form) for value in row))
+    text = "{} [{}, {}]".format(*(number(value, digits) for value in row))
     return text.replace("-", "−").replace("inf", "∞")
 
 

@@ -1,13 +1,12 @@
 """A result as text cells: "estimate [low, high]", with as many digits as the interval supports."""
 
-import math
 import re
-from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from receiptstats.digits import exponent, number
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.tables import as_table, as_text
 
@@ -77,24 +76,13 @@ def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
 
 
-def number(value: float, decimals: int) -> str:
-    """Never "-0.000", and never a long row of zeros."""
-    if math.isnan(value):
-        return ""
-    if decimals > 7 or abs(value) >= 1e12:
-        return f"{value:.{max(3, min(15, decimals + _exponent(value) + 1))}g}"
-    # A half goes up, whichever side of it the float fell: 39/240 is 0.163 and 16.3%.
-    rounded = Decimal(f"{value:.15g}").quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
-    return f"{rounded:z,f}"
-
-
 def decimals_for(estimate: Any, low: Any, high: Any) -> int:
     """Enough for two figures of the narrowest half-width; at least three for shares."""
     ends = np.abs(np.array([estimate, low, high], dtype=float))
     largest = np.max(ends, where=np.isfinite(ends), initial=0.0)
     half = (np.array(high, dtype=float) - np.array(low, dtype=float)) / 2
     finest = np.min(half, where=np.isfinite(half) & (half > 0), initial=np.inf)
-    wanted = 1 - _exponent(finest) if np.isfinite(finest) else 2 - _exponent(largest)
+    wanted = 1 - exponent(finest) if np.isfinite(finest) else 2 - exponent(largest)
     return max(wanted, 3 if largest <= 1 else 0)
 
 
@@ -158,7 +146,3 @@ def _says_nothing(table: pd.DataFrame, name: str) -> bool:
         twin = name[:-2] + {"_a": "_b", "_b": "_a"}.get(name[-2:], name[-2:])
         return not (column.any() or table.get(twin, column).any())
     return name != "estimate" and bool(column.isna().all())
-
-
-def _exponent(value: float) -> int:
-    return math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0

@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from receiptstats.digits import number
 from receiptstats.errors import counted
-from receiptstats.report.display import SCOPES, decimals_for, number, percent
+from receiptstats.report.display import SCOPES, decimals_for, percent
 
 MOST_SENTENCES = 6
 
