@@ -6,6 +6,7 @@ import dask
 import dask.dataframe as dd
 import pandas as pd
 import pytest
+import xarray as xr
 
 import receiptstats as rs
 from receiptstats.cube import to_xarray
@@ -73,3 +74,40 @@ def test_a_cube_takes_any_other_protocol(seed):
         other = replace(other, holdout=["t1", "t2", "t3", "t5"])
     runs = to_xarray(events, made_with).receipts.predicates(other)
     assert_same_runs(runs, rs.predicates(events, other))
+
+
+def test_a_flat_tables_status_counts_in_every_form():
+    stated = ["ok", "Error", "timeout", "missing"]
+    flat = pd.DataFrame({"task": list("dcba"), "verified": True, "status": stated})
+    by_hand = xr.Dataset(
+        {"verified": ("run", [True] * 4), "status": ("run", stated)},
+        {"task": ("run", list("dcba"))},
+    )
+    for runs in (
+        rs.predicates(flat),
+        dd.from_pandas(flat, npartitions=4).receipts.predicates().compute(),
+        to_xarray(flat).receipts.to_runs(),
+        by_hand.receipts.predicates().receipts.to_runs(),
+        by_hand.chunk(run=1).receipts.predicates().receipts.to_runs(),
+    ):
+        assert runs["status"].tolist() == ["missing", "timeout", "error", "complete"]
+        assert runs["admitted"].tolist() == [False, False, False, True]
+
+
+def test_keep_never_replaces_a_computed_column():
+    events = pd.DataFrame(
+        {"task": list("sstt"), "time": [0, 1, 0, 1], "check_pass": False, "verified": True}
+    ).assign(outcome=1.0)
+    cube = to_xarray(events)
+    for name in ("passed", "t_pass", "score"):
+        for source in (events.assign(**{name: True}), cube.assign({name: cube.verified})):
+            with pytest.raises(rs.ReceiptsError, match="would replace a column"):
+                source.receipts.predicates(keep=name)
+    assert not cube.receipts.predicates(keep=None).passed.any()
+
+
+def test_dask_finds_the_declarations_of_an_arm_named_by_a_whole_float():
+    events = pd.DataFrame({"arm": 1.0, "task": "s", "time": [0, 1], "value": [0.5, 1.0]})
+    protocol = rs.Protocol(arms={1.0: {"saturation": 0.9}})
+    runs = dd.from_pandas(events, npartitions=2).receipts.predicates(protocol).compute()
+    assert runs["t_saturation"].tolist() == [1.0]

@@ -16,7 +16,7 @@ from receiptstats.cube.study import Study, as_study
 from receiptstats.cube.values import labels, spread, to_column
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
-from receiptstats.runs.predicates import columns_to_keep, run_columns
+from receiptstats.runs.predicates import columns_to_keep, kept_names, run_columns
 from receiptstats.runs.preview import preview
 from receiptstats.vocabulary import RATES
 
@@ -48,14 +48,16 @@ def predicates(
 def _to_keep(cube: Cube, keep: str | Iterable[str]) -> list[str]:
     if "status" in cube and ("declared" in cube or "t_end" in cube):
         raise ReceiptsError("These are already runs. Call predicates on the cube of their steps.")
-    keep = [keep] if isinstance(keep, str) else list(keep)
+    keep = kept_names(keep)
     if not keep:
         return []
     cube.require(keep)
     if cube.has_steps and (stepwise := [name for name in keep if name in STEPWISE]):
         raise ReceiptsError(f"keep={stepwise} names a variable of the steps, not of the run.")
+    # Which names `predicates` computes depends on whether there are steps and outcomes.
+    columns = {*keep, *["time"] * cube.has_steps, *["outcome"] * ("outcome" in cube)}
+    kept = columns_to_keep(pd.DataFrame(columns=list(columns)), keep)
     # Coordinates come along unasked.
-    kept = columns_to_keep(pd.DataFrame(columns=keep), keep)
     return [name for name in kept if name not in cube.dataset.coords]
 
 

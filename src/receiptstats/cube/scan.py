@@ -23,7 +23,7 @@ def inputs(cube: Cube, protocol: Protocol, keep: Iterable[str]) -> Arrays:
     """The arrays that `scan_block` reads, over arm × run or arm × run × time."""
     stepwise = ("present", *STEPWISE) if cube.has_steps else ("present",)
     arrays = {name: cube.array(name, steps=True) for name in stepwise if name in cube}
-    facts = (*FACTS, *keep, "n_steps", "last_step")
+    facts = (*FACTS, *keep, "n_steps", "last_step", *(() if cube.has_steps else ("status",)))
     arrays |= {name: cube.array(name) for name in facts if name in cube and name not in arrays}
     if not arrays or (cube.has_steps and arrays.keys().isdisjoint(stepwise)):
         raise ReceiptsError(

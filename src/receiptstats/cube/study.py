@@ -18,6 +18,7 @@ from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import has_error
 from receiptstats.runs.grouping import Grouping
 from receiptstats.runs.logged import Logged
+from receiptstats.runs.stated import with_status
 from receiptstats.tables import Key, yes_no
 from receiptstats.vocabulary import CARRIED, FLAGS, TIMES
 
@@ -111,6 +112,8 @@ def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats, keep: list[str]
         if name in facts
     }
     facts = {name: fact for name, fact in facts.items() if name not in flags or name in keep}
+    if "status" in scan.facts:
+        flags = with_status(flags, to_column(scan.facts["status"][slots], cube.kind("status")))
     _check_keys(cube, keys, slots, flags.get("missing", False))
     if not cube.has_steps:
         return Logged(keys, {}, flags, facts)

@@ -12,10 +12,10 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import has_error, run_fact, run_flag
 from receiptstats.runs.grouping import Grouping, group_rows
-from receiptstats.runs.stated import status_flags
+from receiptstats.runs.stated import with_status
 from receiptstats.runs.steps import Steps, read_steps, whole_times
 from receiptstats.runs.threads import blocks, run_all
-from receiptstats.tables import Key, numbers, yes_no
+from receiptstats.tables import Key, arrow, numbers, yes_no
 from receiptstats.vocabulary import CARRIED, FIRST_TIMES, FLAGS
 
 
@@ -56,9 +56,9 @@ def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()
     flag_values = {name: found[f"flag {name}"] for name in flags}
     fact_values = {name: found[f"fact {name}"] for name in facts}
     if "time" not in events:
-        row_of_run = np.argsort(grouping.run_of_row) if "status" in events else slice(None)
-        for name, says in status_flags(events).items():
-            flag_values[name] = flag_values.get(name, False) | says[row_of_run]
+        if "status" in events:
+            status = arrow.take_rows(events["status"].array, np.argsort(grouping.run_of_row))
+            flag_values = with_status(flag_values, status)
         return Logged(grouping.keys, {}, flag_values, fact_values)
     times = _first_times(events, found["steps"], grouping, protocol)
     late_steps = _late_steps(found["steps"], times, flag_values)

@@ -47,11 +47,16 @@ def log_runs(events: pd.DataFrame, protocol: Protocol, keep: str | Iterable[str]
     return summarise(events, protocol, columns_to_keep(events, keep))
 
 
+def kept_names(keep: str | Iterable[str] | None) -> list[str]:
+    """The argument `keep` as a list."""
+    return [keep] if isinstance(keep, str) else list(() if keep is None else keep)
+
+
 def columns_to_keep(events: pd.DataFrame, keep: str | Iterable[str]) -> list[str]:
     """The further columns to carry from these events to their runs. Only names are read."""
     if "status" in events and "t_end" in events:
         raise ReceiptsError("This is already a table of runs. Call predicates on its events.")
-    keep = [keep] if isinstance(keep, str) else list(() if keep is None else keep)
+    keep = kept_names(keep)
     require(events, keep, "events")
     computed = ["status", "verified", "admitted", *(["score"] if "outcome" in events else [])]
     computed += [*TIMES, *RATES] if "time" in events else []

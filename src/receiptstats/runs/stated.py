@@ -1,5 +1,7 @@
 """How runs ended, as a table with one row per run states it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from receiptstats.tables import arrow, yes_no
 
 # As text, since a column that mixes False with blanks or messages often arrives as text.
 _NO_ERROR = ("", "false", "0", "0.0")
+_UNFINISHED = ("missing", "timeout", "error")
 
 
 def stated_flags(table: pd.DataFrame) -> dict[str, Bools]:
@@ -33,9 +36,13 @@ def status_flags(table: pd.DataFrame) -> dict[str, Bools]:
         arrow.text_codes(column.array) if arrow.is_text(column.array) else pd.factorize(column)
     )
     said = np.array([*(str(word).strip().casefold() for word in words.tolist()), ""])
-    return {
-        name: (said == name).take(codes) for name in ("missing", "timeout", "error") if name in said
-    }
+    return {name: (said == name).take(codes) for name in _UNFINISHED if name in said}
+
+
+def with_status(flags: dict[str, Bools], status: Any) -> dict[str, Bools]:
+    """The runs' flags and what their `status` adds; always all three, so that partitions agree."""
+    says, no = status_flags(pd.DataFrame({"status": status})), np.zeros(len(status), dtype=bool)
+    return flags | {name: flags.get(name, no) | says.get(name, no) for name in _UNFINISHED}
 
 
 def says_error(column: pd.Series) -> Bools:

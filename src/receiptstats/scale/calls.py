@@ -20,11 +20,11 @@ from receiptstats.runs.preview import preview
 from receiptstats.scale.merge import Part, merge, share
 from receiptstats.scale.partitions import summaries
 from receiptstats.stats.analysis import Analysis, Method, Rng, Scope
-from receiptstats.tables import require, yes_no
+from receiptstats.tables import as_text, require, yes_no
 from receiptstats.tables.columns import KEY_COLUMNS
 from receiptstats.vocabulary import FACTS, FLAGS, SIGNALS
 
-_READ = (*KEY_COLUMNS[:4], *SIGNALS, "value", *FACTS)
+_READ = (*KEY_COLUMNS[:4], *SIGNALS, "value", "status", *FACTS)
 _PARTITIONS_PER_SHARE = 4
 
 
@@ -115,7 +115,7 @@ def _marked(protocol: Protocol) -> list[str]:
 def _meta(events: Any, protocol: Protocol, keep: list[str]) -> pd.DataFrame:
     """The result's columns, from a preview of each named arm and of one that is not named."""
     types = dict(events.dtypes) | dict.fromkeys(_marked(protocol), pd.BooleanDtype())
-    arms = [*map(str, protocol.arms or ()), "an arm with no declarations of its own"]
+    arms = [*map(as_text, protocol.arms or ()), "an arm with no declarations of its own"]
     meta = preview(types, arms, protocol, keep).iloc[:0]
     return clear_known_categories(  # type: ignore[no-untyped-call]
         meta.astype({name: types[name] for name in ("arm", "task", "run") if name in types})
