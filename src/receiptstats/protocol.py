@@ -105,6 +105,12 @@ def as_protocol(protocol: object) -> Protocol:
     return protocol
 
 
+def every_rule(protocol: Protocol) -> list[tuple[str, Rule]]:
+    """Each (signal, rule) that holds for any arm."""
+    every = [protocol, *map(protocol.for_arm, protocol.arms or ())]
+    return [pair for own in every for pair in (own.rules or {}).items()]
+
+
 class _Frozen(Mapping[Any, Any]):
     """A read-only mapping that, unlike MappingProxyType, can be hashed and sent to a worker."""
 

@@ -30,6 +30,16 @@ def method(function: Callable[Concatenate[pd.DataFrame, P], R]) -> Callable[Conc
     return call
 
 
+def on_source(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
+    """The function with the accessor's own Dataset or Dask frame as its first argument."""
+
+    @wraps(function)
+    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return function(self._source, *args, **kwargs)
+
+    return call
+
+
 class RunsCalls:
     """The calls on runs, for any accessor that can give its runs as a DataFrame."""
 

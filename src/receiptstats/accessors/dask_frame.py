@@ -4,8 +4,7 @@ import dask.dataframe as dd
 import pandas as pd
 
 from receiptstats import scale
-from receiptstats.accessors.calls import RunsCalls
-from receiptstats.accessors.dataset import on_source
+from receiptstats.accessors.calls import RunsCalls, on_source
 
 
 class DaskAccessor(RunsCalls):

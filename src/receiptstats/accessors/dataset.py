@@ -1,27 +1,13 @@
 """`Dataset.receipts`."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate
-
 import pandas as pd
 import xarray as xr
 
 from receiptstats import cube
-from receiptstats.accessors.calls import P, R, RunsCalls
+from receiptstats.accessors.calls import RunsCalls, on_source
 from receiptstats.cube.tables import are_runs
 from receiptstats.protocol import Protocol
 from receiptstats.runs.coverage import coverage
-
-
-def on_source(function: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
-    """The function with the accessor's own Dataset or Dask frame as its first argument."""
-
-    @wraps(function)
-    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return function(self._source, *args, **kwargs)
-
-    return call
 
 
 class DatasetAccessor(RunsCalls):

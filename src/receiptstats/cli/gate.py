@@ -32,8 +32,7 @@ def gate(
         table, new, old = _two_logs(Path(new), Path(old), source, metric)
         if new == old:
             # Both logs are of one arm, as is usual in CI, so its declarations hold for both.
-            if protocol.for_arm(new) is not protocol:
-                protocol = protocol.for_arm(new)
+            protocol = protocol.for_arm(new)
             new, old = "new", "old"
     runs = as_runs(table, protocol, metric, choices["missing"])
     metric = scored(runs, metric)

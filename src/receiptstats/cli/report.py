@@ -9,7 +9,6 @@ from typing import Any
 from receiptstats import datasets
 from receiptstats.cli.input import Input
 from receiptstats.report import make_report
-from receiptstats.report.page import is_our_page
 from receiptstats.report.terminal import for_command_line
 
 
@@ -33,7 +32,7 @@ def report(
     made = make_report(table, protocol, title=title, **choices)
     made = replace(made, notes=list(map(for_command_line, made.notes)))
     if html:
-        replaces = html.exists() and (overwrite or is_our_page(html))
+        replaces = html.exists()
         made.save_html(html, overwrite=overwrite)
         print(f"{'Replaced' if replaces else 'Wrote'} {html}", file=sys.stderr)
     if form == "text":

@@ -13,7 +13,7 @@ from receiptstats.cube.layout import FORMAT, RECORDS, STEPWISE, VERSION
 from receiptstats.cube.record import records
 from receiptstats.cube.values import labels, spread
 from receiptstats.errors import ReceiptsError, counted, some
-from receiptstats.protocol import Protocol, as_protocol
+from receiptstats.protocol import Protocol, as_protocol, every_rule
 from receiptstats.runs.facts import run_fact
 from receiptstats.runs.grouping import Grouping, group_rows
 from receiptstats.runs.logged import Logged, summarise
@@ -50,7 +50,8 @@ def to_xarray(
     keep = columns_to_keep(events, keep)
     if taken := [name for name in keep if name in ("present", "declared", "repeat", *RECORDS)]:
         raise ReceiptsError(f"keep={some(taken)} would replace a part of the cube. Rename yours.")
-    logged, grouping = summarise(events, protocol), group_rows(events)
+    grouping = group_rows(events)
+    logged = summarise(events, protocol, grouped=grouping)
     declared, source = declare(logged, protocol, np.arange(logged.n_runs))
     keys, arms = declared.keys, declared.keys["arm"].labels
     no_axis = {name: np.empty(0, dtype=np.intp) for name in keys if name != "arm"}
@@ -99,8 +100,7 @@ def _facts_and_steps(
 
 def _read_by_rules(protocol: Protocol) -> list[str]:
     """The columns without which the protocol's rules could not mark `to_events()` again."""
-    every = [protocol, *map(protocol.for_arm, protocol.arms or ())]
-    rules = [rule for own in every for rule in (own.rules or {}).values() if not callable(rule)]
+    rules = [rule for _, rule in every_rule(protocol) if not callable(rule)]
     read = {name for rule in rules for key in rule for name in _READ_BY_CONDITION.get(key, [key])}
     return sorted(read | {"kind", "tool"}) if rules else []
 

@@ -12,7 +12,7 @@ from receiptstats.protocol import Protocol
 from receiptstats.runs.declared import with_declared
 from receiptstats.runs.facts import take_or_blank
 from receiptstats.runs.logged import Logged
-from receiptstats.tables import Key, combine
+from receiptstats.tables import Key, a_row_of_each, combine
 
 _SOURCE = "source of the run"
 
@@ -44,8 +44,7 @@ def place(
     alike = combine([Key(keys["arm"].codes[rows], keys["arm"].labels), *parts])[0]
     nth = _nth(alike)
     new, n_new = combine([*parts, Key(nth, pd.RangeIndex(nth.max() + 1))])
-    example = np.empty(n_new, dtype=np.intp)
-    example[new] = rows
+    example = rows[a_row_of_each(new, n_new)]
     position[rows] = len(axis["task"]) + new
     return position, {name: np.append(axis[name], keys[name].codes[example]) for name in axis}
 

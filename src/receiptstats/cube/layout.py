@@ -14,7 +14,7 @@ from receiptstats.cube.values import to_key
 from receiptstats.errors import ReceiptsError, did_you_mean, show, some
 from receiptstats.runs.predicates import key_columns
 from receiptstats.runs.steps import whole_times
-from receiptstats.tables import ONE_ARM, Key, name_rows
+from receiptstats.tables import ONE_ARM, Key, key_order, name_rows
 from receiptstats.vocabulary import RATES, SIGNALS
 
 FORMAT = "receiptstats_format"
@@ -174,9 +174,8 @@ class Cube:
 
     def slots_in_key_order(self) -> Ints:
         """Every flat position in arm × run, sorted by arm, task and run."""
-        codes = [key.with_blank_last().codes for key in self.positions.values()]
         return np.add.outer(
-            np.argsort(self.arm.codes) * self.sizes["run"], np.lexsort(codes[::-1])
+            np.argsort(self.arm.codes) * self.sizes["run"], key_order(self.positions.values())
         ).ravel()
 
     def per_arm(self, values: Floats) -> Floats:

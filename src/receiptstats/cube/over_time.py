@@ -16,11 +16,11 @@ from receiptstats.protocol import Protocol
 from receiptstats.runs.definitions import ending
 from receiptstats.runs.group_means import GroupMeans, Weight, as_rows
 from receiptstats.runs.horizons import rates_at_horizons, require_steps
-from receiptstats.runs.logged import per_arm
+from receiptstats.runs.logged import of_arms, per_arm
 from receiptstats.runs.table import LARGEST_VALUE, Metric, refuse_runs_with_no_task
 from receiptstats.stats.analysis import Analysis, Bounds, Method, Rng, Scope
 from receiptstats.stats.per_task import check_bounds
-from receiptstats.tables import Key, numbers
+from receiptstats.tables import numbers
 from receiptstats.vocabulary import FIRST_TIMES
 
 _FIRST_EVENTS = FIRST_TIMES | {"saturation": "t_saturation"}
@@ -84,7 +84,7 @@ def over_time(
     if weight == "task":
         refuse_runs_with_no_task(arm, task)
     names = _chosen(metrics, checked, study)
-    horizon = per_arm(study.protocol, Key(np.arange(arm.size), arm.labels), "horizon", np.inf)
+    horizon = of_arms(study.protocol, arm.labels, "horizon", np.inf)
     status = ending(runs, horizon[arm.codes]).status
     means = GroupMeans(arm, task, weight, analysis)
     parts = []

@@ -11,9 +11,8 @@ from receiptstats.cube.block import SLOT, THRESHOLD, Arrays, BadCellError, Scan,
 from receiptstats.cube.layout import STEPWISE, Cube
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
-from receiptstats.runs.logged import per_arm
+from receiptstats.runs.logged import of_arms
 from receiptstats.runs.threads import run_all
-from receiptstats.tables import Key
 from receiptstats.vocabulary import FACTS
 
 _BLOCK_CELLS = 1 << 19  # Scratch arrays of this size stay in the processor's cache.
@@ -30,7 +29,7 @@ def inputs(cube: Cube, protocol: Protocol, keep: Iterable[str]) -> Arrays:
             "The cube has no signals and no variable 'present', so it shows no runs. Add "
             "`present`, True at each real step."
         )
-    threshold = per_arm(protocol, Key(np.arange(len(cube.arms)), cube.arms), "saturation", np.nan)
+    threshold = of_arms(protocol, cube.arms, "saturation", np.nan)
     if "value" in arrays and not np.isnan(threshold).all():
         arrays[THRESHOLD] = cube.per_arm(threshold)
     n_arms, n_runs = cube.grid.values()

@@ -15,10 +15,8 @@ from receiptstats.cube.selection import cut_short, selection
 from receiptstats.cube.values import is_stated, to_column
 from receiptstats.errors import ReceiptsError
 from receiptstats.protocol import Protocol
-from receiptstats.runs.facts import has_error
-from receiptstats.runs.grouping import Grouping
 from receiptstats.runs.logged import Logged
-from receiptstats.runs.stated import with_status
+from receiptstats.runs.stated import says_error, with_status
 from receiptstats.tables import Key, yes_no
 from receiptstats.vocabulary import CARRIED, FLAGS, TIMES
 
@@ -107,9 +105,7 @@ def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats, keep: list[str]
     ]
     facts = {n: to_column(scan.facts[n][slots], cube.kind(n)) for n in dict.fromkeys(names)}
     flags = {
-        name: _flag(cube, name, facts[name], slots, keys)
-        for name in (*FLAGS, "error")
-        if name in facts
+        name: _flag(cube, name, facts[name], slots) for name in (*FLAGS, "error") if name in facts
     }
     facts = {name: fact for name, fact in facts.items() if name not in flags or name in keep}
     if "status" in scan.facts:
@@ -129,12 +125,12 @@ def _logged(cube: Cube, scan: Scan, slots: Ints, t_last: Floats, keep: list[str]
     return Logged(keys, times, flags, facts, (run[stopped], late_times[stopped]))
 
 
-def _flag(cube: Cube, name: str, column: Any, slots: Ints, keys: dict[str, Key]) -> Bools:
+def _flag(cube: Cube, name: str, column: Any, slots: Ints) -> Bools:
     if column.dtype == np.bool_:
         return column
     table = pd.DataFrame({**cube.key_columns(slots), name: column}, copy=False)
-    if name == "error":
-        return has_error(table, Grouping(keys, np.arange(len(slots))))
+    if name == "error" and table[name].dtype.kind not in "biuf":
+        return says_error(table[name])
     return yes_no(table, name)[0]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.outputs.labels import UNMAPPED, UNRESOLVED, reserved_last
 from receiptstats.outputs.table import Drop, Outputs, complete_tasks
-from receiptstats.tables import Key, combine
+from receiptstats.tables import Key, a_row_of_each, combine
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,6 @@ class Cells(NamedTuple):
 def sum_by(group: Ints, values: Ints | Floats | Bools, n_groups: int) -> Floats:
     """The sum of the values in each group."""
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
-
-
-def a_row_of_each(ids: Ints, n_ids: int) -> Ints:
-    """For each id, the position of one row that has it."""
-    rows = np.empty(n_ids, dtype=np.intp)
-    rows[ids] = np.arange(len(ids))
-    return rows
 
 
 def tally(arm: Ints, item: Ints, n_arms: int, n_items: int) -> Ints:

@@ -6,10 +6,10 @@ import numpy as np
 
 from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError, counted, show
-from receiptstats.outputs.counts import a_row_of_each, shared_tasks
+from receiptstats.outputs.counts import shared_tasks
 from receiptstats.outputs.floors import B
 from receiptstats.outputs.table import Drop, Outputs, name_tasks
-from receiptstats.tables import combine, name_rows
+from receiptstats.tables import a_row_of_each, combine, name_rows
 
 RECOVERY, CONTROL = 2, 3  # the positions of the two probes among the arms
 

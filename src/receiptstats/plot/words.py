@@ -8,7 +8,7 @@ import pandas as pd
 
 from receiptstats.digits import number
 from receiptstats.errors import counted
-from receiptstats.tables import numbers
+from receiptstats.tables import as_text, numbers
 
 _METRICS = {
     "deficit_excess": "deficit above its floor",
@@ -40,7 +40,7 @@ def name_of(value: Any) -> str:
     """A label as text on one line. 7.0 is "7", as a CSV may have made a float of it."""
     if value is None or value is pd.NA or value != value:
         return "(blank)"
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text = as_text(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 

@@ -12,7 +12,7 @@ from receiptstats.protocol import Protocol
 from receiptstats.runs.facts import take_or_blank
 from receiptstats.runs.labels import among, extend
 from receiptstats.runs.logged import Logged
-from receiptstats.tables import Key, as_text, spelling_hint, task_stem
+from receiptstats.tables import Key, as_text, key_order, spelling_hint, task_stem
 
 MOST_MISSING_RUNS = 50_000_000
 
@@ -171,7 +171,7 @@ def _append(logged: Logged, keys: dict[str, Key], added: dict[str, Ints], replac
         name: Key(np.concatenate([key.codes, added[name]]), key.labels)
         for name, key in keys.items()
     }
-    order = np.lexsort([key.with_blank_last().codes for key in reversed(keys.values())])
+    order = key_order(keys.values())
     order = order[~np.isin(order, replaced)]
     position = np.empty(len(order) + len(replaced), dtype=np.intp)
     position[order] = np.arange(len(order))

@@ -9,7 +9,7 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.errors import check_choice
 from receiptstats.runs.cells import Cells, refuse_single_runs
 from receiptstats.runs.table import Metric
-from receiptstats.stats.analysis import Analysis
+from receiptstats.stats.analysis import MEAN_METHODS, Analysis
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.sample import RunNoise, Sample
 from receiptstats.tables import Key
@@ -25,7 +25,7 @@ class GroupMeans:
 
     def __init__(self, group: Key, task: Key, weight: Weight, analysis: Analysis) -> None:
         check_choice("weight", weight, ("run", "task"))
-        check_choice("method", analysis.method, ("calibrated", "t", "bootstrap", "bca", "wilson"))
+        check_choice("method", analysis.method, MEAN_METHODS)
         self.group, self.task, self.weight, self.analysis = group, task, weight, analysis
         self.cells = Cells.packed(group, task)
         self.with_no_task = np.flatnonzero(task.codes < 0)

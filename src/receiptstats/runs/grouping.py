@@ -10,7 +10,16 @@ import pandas as pd
 from receiptstats.arrays import Bools, Ints
 from receiptstats.errors import ReceiptsError
 from receiptstats.runs.threads import blocks, look_up, run_all
-from receiptstats.tables import ONE_ARM, Key, arrow, combine, encode, name_rows, yes_no
+from receiptstats.tables import (
+    ONE_ARM,
+    Key,
+    a_row_of_each,
+    arrow,
+    combine,
+    encode,
+    name_rows,
+    yes_no,
+)
 
 _PROBE_ROWS = 2048
 
@@ -22,8 +31,8 @@ class Grouping:
     keys: dict[str, Key]  # arm, task and, if runs have labels, run; one entry per run
     run_of_stretch: Ints
     # The first row of each stretch of rows of one run. None if each row is a stretch of its own.
-    starts: Ints | None = None
-    n_rows: int = 0
+    starts: Ints | None
+    n_rows: int
 
     @property
     def n_runs(self) -> int:
@@ -56,8 +65,7 @@ def group_rows(events: pd.DataFrame) -> Grouping:
     if "time" in events and "run" not in keys:
         keys["run"] = Key.constant(0, n_heads)
     ids, n_runs = _number_runs(events, keys)
-    head_of_run = np.empty(n_runs, dtype=np.intp)
-    head_of_run[ids] = np.arange(n_heads)
+    head_of_run = a_row_of_each(ids, n_runs)
     runs = ids.astype(np.int32)
     if head_of_row is not None:
         runs = look_up(runs, head_of_row)

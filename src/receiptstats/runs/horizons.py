@@ -13,11 +13,11 @@ from receiptstats.runs.admission import admissible
 from receiptstats.runs.declared import with_declared
 from receiptstats.runs.definitions import ending, step_predicates, unknown_for, verdicts
 from receiptstats.runs.group_means import GroupMeans, Weight, as_rows
-from receiptstats.runs.logged import Logged, per_arm
+from receiptstats.runs.logged import Logged, of_arms
 from receiptstats.runs.predicates import log_runs
 from receiptstats.runs.table import Metric, refuse_runs_with_no_task
 from receiptstats.stats.analysis import Analysis, Method, Rng, Scope
-from receiptstats.tables import Key, as_table
+from receiptstats.tables import as_table
 from receiptstats.vocabulary import PREDICATES
 
 
@@ -55,7 +55,7 @@ def rates_at_horizons(
 ) -> pd.DataFrame:
     """`horizons`, from the declared runs' first times."""
     arm, task = logged.keys["arm"], logged.keys["task"]
-    declared = per_arm(protocol, Key(np.arange(arm.size), arm.labels), "horizon", np.inf)
+    declared = of_arms(protocol, arm.labels, "horizon", np.inf)
     cuts = _cuts(values, declared)
     require_steps(logged)
     if weight == "task":

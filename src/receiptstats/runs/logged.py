@@ -38,9 +38,14 @@ class Logged:
         return len(self.keys["arm"].codes)
 
 
-def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()) -> Logged:
-    """Reduce a checked events table to one entry per logged run."""
-    jobs: dict[str, Callable[[], Any]] = {"grouping": partial(group_rows, events)}
+def summarise(
+    events: pd.DataFrame,
+    protocol: Protocol,
+    keep: Iterable[str] = (),
+    grouped: Grouping | None = None,
+) -> Logged:
+    """Reduce a checked events table to one entry per logged run. `grouped` saves `group_rows`."""
+    jobs: dict[str, Callable[[], Any]] = {"grouping": lambda: grouped or group_rows(events)}
     if "time" in events:
         jobs["time"] = partial(whole_times, events)
     grouping, *time = run_all(jobs, len(events)).values()
@@ -65,13 +70,17 @@ def summarise(events: pd.DataFrame, protocol: Protocol, keep: Iterable[str] = ()
     return Logged(grouping.keys, times, flag_values, fact_values, late_steps)
 
 
+def of_arms(protocol: Protocol, arms: pd.Index, name: str, default: float) -> Floats:
+    """A numeric protocol field for each of these arms."""
+    declared = [getattr(protocol.for_arm(label), name) for label in arms.tolist()]
+    return np.array([default if value is None else value for value in declared], float)
+
+
 def per_arm(protocol: Protocol, arm: Key, name: str, default: float) -> Floats:
     """A numeric protocol field for each run. Never write to the result."""
-    declared = [getattr(protocol.for_arm(label), name) for label in arm.labels.tolist()]
-    values = np.array([default if value is None else value for value in declared], float)
-    return (
-        np.broadcast_to(values[0], len(arm.codes)) if len(set(declared)) == 1 else values[arm.codes]
-    )
+    values = of_arms(protocol, arm.labels, name, default)
+    is_shared = len(np.unique(values)) == 1
+    return np.broadcast_to(values[0], len(arm.codes)) if is_shared else values[arm.codes]
 
 
 def _first_times(

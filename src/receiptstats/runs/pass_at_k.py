@@ -12,7 +12,7 @@ from receiptstats.arrays import Floats
 from receiptstats.errors import ReceiptsError, check_choice, counted, listed, show, some
 from receiptstats.runs.cells import Cells
 from receiptstats.runs.table import read_metric, read_runs, refuse_runs_with_no_task
-from receiptstats.stats.analysis import Analysis, Method, Missing, Rng
+from receiptstats.stats.analysis import MEAN_METHODS, Analysis, Method, Missing, Rng
 from receiptstats.stats.means import estimate_means
 from receiptstats.stats.sample import Sample
 from receiptstats.tables import result_table
@@ -34,7 +34,7 @@ def pass_at_k(
     A task with fewer than k runs is refused, unless `missing="drop"`.
     """
     check_choice("kind", kind, ("any", "all"))
-    check_choice("method", method, ("calibrated", "t", "bootstrap", "bca", "wilson"))
+    check_choice("method", method, MEAN_METHODS)
     analysis = Analysis(method, level, rng=rng)
     sizes = _sizes(k)
     checked = read_runs(runs)

@@ -18,7 +18,7 @@ from receiptstats.runs.table import (
     refuse_runs_with_no_task,
 )
 from receiptstats.stats.analysis import N_RESAMPLES, Analysis, Bounds, Method, Missing, Rng, Scope
-from receiptstats.tables import Key, combine, encode, require, result_table
+from receiptstats.tables import Key, a_row_of_each, combine, encode, require, result_table
 from receiptstats.vocabulary import MISSING, PREDICATES
 
 
@@ -81,8 +81,7 @@ def group_runs(runs: Runs, by: str | Iterable[str] | None) -> tuple[dict[str, An
         return {}, Key.constant(0, len(runs.table))
     keys = [runs.arm if n == "arm" else encode(runs.table, n, blank_ok=True) for n in names]
     ids, n_groups = combine([key.with_blank_last() for key in keys])
-    example = np.empty(n_groups, dtype=np.intp)
-    example[ids] = np.arange(len(ids))
+    example = a_row_of_each(ids, n_groups)
     labels = {
         name: take_or_blank(key.labels.array, key.codes[example])
         for name, key in zip(names, keys, strict=True)

@@ -10,7 +10,7 @@ from receiptstats.arrays import Bools, Floats, Ints
 from receiptstats.errors import ReceiptsError, show
 from receiptstats.runs.grouping import Grouping, duplicate_rows
 from receiptstats.runs.threads import blocks, look_up
-from receiptstats.tables import name_rows, numbers
+from receiptstats.tables import a_row_of_each, name_rows, numbers
 
 _LATEST = 2**53  # Floats tell whole numbers apart up to here.
 _FEWEST_STEPS = 6  # In shorter runs, a search for each run costs more than a pass over the rows.
@@ -72,8 +72,7 @@ def read_steps(events: pd.DataFrame, grouping: Grouping, time: NDArray[Any]) -> 
         rising = time[1:] > time[:-1]
         rising[ends[:-1]] = True
         if rising.all():  # That rules out duplicates too.
-            stretch_of_run = np.empty_like(starts)
-            stretch_of_run[grouping.run_of_stretch.astype(np.intp)] = np.arange(len(starts))
+            stretch_of_run = a_row_of_each(grouping.run_of_stretch.astype(np.intp), len(starts))
             ends = ends.take(stretch_of_run)
             if len(time) < _FEWEST_STEPS * len(starts):
                 return Steps(grouping, time, time.take(ends).astype(np.float64))

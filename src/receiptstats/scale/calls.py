@@ -11,7 +11,7 @@ from dask.dataframe.utils import clear_known_categories
 from dask.delayed import delayed
 
 from receiptstats.errors import ReceiptsError
-from receiptstats.protocol import Protocol, as_protocol
+from receiptstats.protocol import Protocol, as_protocol, every_rule
 from receiptstats.runs.declared import with_declared
 from receiptstats.runs.group_means import Weight
 from receiptstats.runs.horizons import rates_at_horizons
@@ -108,8 +108,7 @@ def _yes_no_again(events: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _marked(protocol: Protocol) -> list[str]:
-    every = [protocol, *map(protocol.for_arm, protocol.arms or ())]
-    return [name for own in every for name in own.rules or ()]
+    return [name for name, _ in every_rule(protocol)]
 
 
 def _meta(events: Any, protocol: Protocol, keep: list[str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from receiptstats.errors import ReceiptsError, some
 from receiptstats.runs.logged import Logged
 from receiptstats.runs.predicates import key_columns
-from receiptstats.tables import Key, encode, name_rows
+from receiptstats.tables import Key, encode, key_order, name_rows
 
 _NEED_A_THRESHOLD = ("t_saturation", "t_novelty")
 
@@ -47,7 +47,7 @@ def merge(found: list[Part | None]) -> tuple[Logged, dict[str, Any]]:
     logs = [part.runs for part in parts]
     _refuse_unequal_columns(logs)
     keys = {name: _merge_key(name, parts) for name in logs[0].keys}
-    order = np.lexsort([key.with_blank_last().codes for key in reversed(keys.values())])
+    order = key_order(keys.values())
     keys = {name: Key(key.codes[order], key.labels) for name, key in keys.items()}
     _refuse_repeated_runs(keys)
 

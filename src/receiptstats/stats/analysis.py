@@ -9,6 +9,7 @@ import numpy as np
 from receiptstats.errors import ReceiptsError, check_choice, show
 
 Method: TypeAlias = Literal["calibrated", "t", "bootstrap", "bca", "permutation", "wilson"]
+MEAN_METHODS = ("calibrated", "t", "bootstrap", "bca", "wilson")  # for one group's mean
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 Scope: TypeAlias = Literal["family", "fixed"]
 Rng: TypeAlias = int | np.random.Generator | None

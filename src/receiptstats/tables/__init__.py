@@ -4,9 +4,11 @@ from receiptstats.tables.columns import as_table, is_blank, name_rows, numbers, 
 from receiptstats.tables.keys import (
     ONE_ARM,
     Key,
+    a_row_of_each,
     arm_key,
     combine,
     encode,
+    key_order,
     refuse_duplicates,
 )
 from receiptstats.tables.merge import merge_tasks
@@ -16,12 +18,14 @@ from receiptstats.tables.spelling import as_text, spelling_hint, task_stem
 __all__ = [
     "ONE_ARM",
     "Key",
+    "a_row_of_each",
     "arm_key",
     "as_table",
     "as_text",
     "combine",
     "encode",
     "is_blank",
+    "key_order",
     "merge_tasks",
     "name_rows",
     "numbers",

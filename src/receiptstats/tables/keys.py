@@ -1,6 +1,6 @@
 """Key columns as integer codes. Codes follow sorted labels, so row order never shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +70,18 @@ def arm_key(table: pd.DataFrame) -> Key:
     if "arm" in table:
         return encode(table, "arm")
     return Key.constant(ONE_ARM, len(table))
+
+
+def a_row_of_each(ids: Ints, n_ids: int) -> Ints:
+    """For each id, the position of one row that has it."""
+    rows = np.empty(n_ids, dtype=np.intp)
+    rows[ids] = np.arange(len(ids))
+    return rows
+
+
+def key_order(keys: Iterable[Key]) -> Ints:
+    """The rows sorted by the first key, then by the next; blanks come last."""
+    return np.lexsort([key.with_blank_last().codes for key in keys][::-1])
 
 
 def combine(keys: Sequence[Key]) -> tuple[Ints, int]:

@@ -14,6 +14,7 @@ from receiptstats.io.logs.steps import Message, to_steps
 from receiptstats.io.request import JOINER, Request, column_option
 from receiptstats.io.sources import Source
 from receiptstats.io.tabular.names import KNOWN, SCORES, TASK_FIELDS
+from receiptstats.tables import as_text
 
 # Our names, and the fields that give them: the first that a line has.
 _KEYS = {"task": TASK_FIELDS, "run": ("run", "trial", "epoch", "repeat", "attempt")}
@@ -140,8 +141,7 @@ def _key(ours: str, fields: dict[str, str | None], request: Request, source: Sou
 
 
 def _label(value: Any) -> str | None:
-    is_whole = isinstance(value, float) and value.is_integer()
-    return None if value is None else str(int(value) if is_whole else value)
+    return None if value is None else as_text(value)
 
 
 def _run(source: Source, task: str | None, run: str | None, facts: _Facts) -> Run:
